@@ -1,0 +1,144 @@
+//! Where built things live: `CRACKMEBENCH_HOME`, else the XDG cache folder.
+//!
+//! An entry is a folder named after the digest of what it was made from. It appears whole or not
+//! at all, and only one process builds it.
+
+use crate::error::bad_input;
+use crate::{files, progress};
+use anyhow::{Context, Result};
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The version of the layout and of every entry in it.
+const LAYOUT: &str = "v1";
+
+/// The cache folder.
+#[derive(Debug, Clone)]
+pub struct Cache {
+    root: PathBuf,
+}
+
+impl Cache {
+    pub fn from_environment() -> Result<Self> {
+        let variable =
+            |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let root = variable("CRACKMEBENCH_HOME")
+            .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("crackmebench")))
+            .or_else(|| Some(variable("HOME")?.join(".cache/crackmebench")))
+            .ok_or_else(|| {
+                bad_input!("HOME is not set; set CRACKMEBENCH_HOME to a folder for the cache")
+            })?;
+        Self::at(&root)
+    }
+
+    pub fn at(root: &Path) -> Result<Self> {
+        let cache = Self { root: std::path::absolute(root)? };
+        cache
+            .folder("locks")
+            .context("the cache is unusable; set CRACKMEBENCH_HOME to a writable folder")?;
+        Ok(cache)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folder for one kind of thing. It is private, since generated tasks hold answers.
+    pub fn folder(&self, kind: &str) -> Result<PathBuf> {
+        let folder = self.root.join(LAYOUT).join(kind);
+        files::create_private_folder(&folder)?;
+        Ok(folder)
+    }
+
+    /// The entry, if it has been built.
+    pub fn find(&self, kind: &str, key: &str) -> Option<PathBuf> {
+        Some(self.root.join(LAYOUT).join(kind).join(key)).filter(|entry| entry.is_dir())
+    }
+
+    /// The entry, which `build` makes in an empty folder if need be.
+    pub async fn entry(
+        &self,
+        kind: &str,
+        key: &str,
+        build: impl AsyncFnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        if let Some(entry) = self.find(kind, key) {
+            return Ok(entry);
+        }
+        let _lock = self.lock(kind, key).await?;
+        let folder = self.folder(kind)?;
+        let entry = folder.join(key);
+        if !entry.is_dir() {
+            let name = format!("{key}.partial");
+            // Left by a process that was killed; the lock says that nobody is using it.
+            let _ = fs::remove_dir_all(folder.join(&name));
+            let partial =
+                tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(&folder)?;
+            build(partial.path()).await?;
+            files::sync(partial.path())?;
+            fs::rename(partial.path(), &entry)
+                .with_context(|| format!("creating {}", entry.display()))?;
+            // The name is free for the next builder, so it must not be cleaned up.
+            let _ = partial.keep();
+        }
+        Ok(entry)
+    }
+
+    /// Polls, since a blocking wait could not be interrupted.
+    async fn lock(&self, kind: &str, key: &str) -> Result<File> {
+        let path = self.folder("locks")?.join(format!("{kind}-{key}"));
+        let file = File::create(&path).with_context(|| format!("creating {}", path.display()))?;
+        for tries in 0u64.. {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::WouldBlock) => {
+                    tokio::time::sleep(Duration::from_millis(50)).await
+                }
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).context(format!("locking {}", path.display()));
+                }
+            }
+            if tries == 40 {
+                progress::note(format!(
+                    "Waiting for another process that is building in the cache's {kind}"
+                ));
+            }
+        }
+        Ok(file)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::cell::Cell;
+
+    #[tokio::test]
+    async fn two_builders_build_once() {
+        let home = tempfile::tempdir().unwrap();
+        let (cache, builds) = (Cache::at(home.path()).unwrap(), Cell::new(0));
+        let build = async |folder: &Path| {
+            builds.set(builds.get() + 1);
+            tokio::task::yield_now().await;
+            files::write(&folder.join("file"), "whole")
+        };
+        let (first, second) =
+            tokio::join!(cache.entry("things", "key", build), cache.entry("things", "key", build));
+        assert_eq!(first.unwrap(), *second.as_ref().unwrap());
+        assert_eq!(files::read(&second.unwrap().join("file")).unwrap(), b"whole");
+        assert_eq!(builds.get(), 1);
+    }
+
+    #[tokio::test]
+    async fn a_failed_build_leaves_nothing() {
+        let home = tempfile::tempdir().unwrap();
+        let cache = Cache::at(home.path()).unwrap();
+        let build = async |folder: &Path| {
+            files::write(&folder.join("file"), "half")?;
+            anyhow::bail!("no luck")
+        };
+        assert!(cache.entry("things", "key", build).await.is_err());
+        assert!(files::is_missing_or_empty(&cache.folder("things").unwrap()));
+    }
+}

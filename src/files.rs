@@ -1,0 +1,70 @@
+//! File operations whose errors name the file.
+
+use anyhow::{Context, Result};
+use serde::{Serialize, de::DeserializeOwned};
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("reading {}", path.display()))
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_slice(&read(path)?).with_context(|| format!("reading {}", path.display()))
+}
+
+/// Creates missing parent folders too.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_with_mode(path, bytes.as_ref(), 0o644)
+}
+
+pub fn write_executable(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_with_mode(path, bytes.as_ref(), 0o755)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write(path, serde_json::to_string_pretty(value)? + "\n")
+}
+
+fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let write = || {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        let mut file = fs::File::create(path)?;
+        file.write_all(bytes)?;
+        file.set_permissions(fs::Permissions::from_mode(mode))
+    };
+    write().with_context(|| format!("writing {}", path.display()))
+}
+
+/// The entries of a folder, sorted by name.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries =
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = entries.with_context(|| format!("listing {}", folder.display()))?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Creates a folder, and any missing parents, that only this user can enter.
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    use std::os::unix::fs::DirBuilderExt;
+    let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.with_context(|| format!("creating {}", path.display()))
+}
+
+/// Whether nothing would be lost by writing into `path`.
+pub fn is_missing_or_empty(path: &Path) -> bool {
+    !path.exists() || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
+}
+
+/// Makes a file, or a folder and all that it holds, survive a power cut.
+pub fn sync(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        list(path)?.iter().try_for_each(|entry| sync(entry))?;
+    }
+    fs::File::open(path)
+        .and_then(|file| file.sync_all())
+        .with_context(|| format!("syncing {}", path.display()))
+}

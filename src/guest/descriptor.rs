@@ -1,0 +1,78 @@
+//! Asynchronous reads and writes on a pipe, terminal, socket or serial port.
+//!
+//! Tokio's own pipe types take a short read to mean that nothing more is waiting. That is false
+//! of serial ports and terminals, which hand over one buffer at a time.
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, unix::AsyncFd};
+
+/// Clones share one descriptor, which closes with the last of them. One may read, and one write.
+#[derive(Clone)]
+pub struct Descriptor(Arc<AsyncFd<File>>);
+
+impl Descriptor {
+    pub fn new(descriptor: impl Into<OwnedFd>) -> io::Result<Self> {
+        let descriptor = descriptor.into();
+        fcntl(&descriptor, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        Ok(Self(Arc::new(AsyncFd::new(descriptor.into())?)))
+    }
+
+    /// Reads what is waiting now, whether or not the runtime has noticed it yet.
+    pub fn read_waiting(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.get_ref().read(buffer)
+    }
+}
+
+impl AsFd for Descriptor {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.get_ref().as_fd()
+    }
+}
+
+impl AsyncRead for Descriptor {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        loop {
+            let mut guard = ready!(self.0.poll_read_ready(context))?;
+            if let Ok(count) = guard.try_io(|_| self.read_waiting(buffer.initialize_unfilled())) {
+                return Poll::Ready(count.map(|count| buffer.advance(count)));
+            }
+        }
+    }
+}
+
+impl AsyncWrite for Descriptor {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        loop {
+            let mut guard = ready!(self.0.poll_write_ready(context))?;
+            let hung_up = guard.ready().is_write_closed();
+            match guard.try_io(|file| file.get_ref().write(bytes)) {
+                Ok(count) => return Poll::Ready(count),
+                // A full terminal whose other end has gone would stay "ready" for ever.
+                Err(_) if hung_up => return Poll::Ready(Err(io::ErrorKind::BrokenPipe.into())),
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}

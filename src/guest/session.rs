@@ -1,0 +1,135 @@
+//! Answers the host's requests, one connection at a time.
+
+use super::channel::Listener;
+use super::descriptor::Descriptor;
+use super::process::Process;
+use super::reaper::Reaper;
+use super::{attach, cgroup, files, submissions};
+use crate::protocol::{Codec, Ending, Event, ProcessEvent, ProcessId, Request, VERSION};
+use anyhow::Result;
+use futures_util::{SinkExt, StreamExt};
+use std::collections::HashMap;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio_util::codec::{FramedRead, FramedWrite};
+
+/// The queue of events for the host. It is short, so a host that reads slowly slows the writers.
+#[derive(Clone)]
+pub struct Outbox(mpsc::Sender<Event>);
+
+impl Outbox {
+    pub async fn send(&self, event: Event) {
+        // The receiver lives as long as init.
+        let _ = self.0.send(event).await;
+    }
+}
+
+pub async fn serve(listener: Listener, reaper: Reaper) -> Result<()> {
+    let (sender, mut events) = mpsc::channel(8);
+    let mut guest =
+        Guest { outbox: Outbox(sender), reaper, processes: HashMap::new(), tasks: JoinSet::new() };
+    let mut connection = listener.accept().await?;
+    loop {
+        let replacement = tokio::select! {
+            () = guest.answer(connection.clone()) => None,
+            () = write_events(connection, &mut events) => None,
+            replacement = listener.accept_replacement() => Some(replacement?),
+        };
+        connection = match replacement {
+            Some(connection) => connection,
+            None => listener.accept().await?,
+        };
+    }
+}
+
+async fn write_events(connection: Descriptor, events: &mut mpsc::Receiver<Event>) {
+    let mut frames = FramedWrite::new(connection, Codec::<Request>::default());
+    while let Some(event) = events.recv().await {
+        if frames.send(event).await.is_err() {
+            return;
+        }
+    }
+}
+
+struct Guest {
+    outbox: Outbox,
+    reaper: Reaper,
+    processes: HashMap<ProcessId, Process>,
+    /// One for each live process; yields the process's id.
+    tasks: JoinSet<ProcessId>,
+}
+
+impl Guest {
+    async fn answer(&mut self, connection: Descriptor) {
+        let mut requests = FramedRead::new(connection, Codec::<Request>::default());
+        loop {
+            tokio::select! {
+                Some(Ok(id)) = self.tasks.join_next() => drop(self.processes.remove(&id)),
+                request = requests.next() => {
+                    let Some(Ok(request)) = request else { return };
+                    match self.handle(request).await {
+                        Ok(None) => {}
+                        Ok(Some(reply)) => self.outbox.send(reply).await,
+                        Err(error) => self.outbox.send(Event::Failed(format!("{error:#}"))).await,
+                    }
+                }
+            }
+        }
+    }
+
+    async fn handle(&mut self, request: Request) -> Result<Option<Event>> {
+        match request {
+            Request::Hello { nonce, .. } => {
+                self.tasks.shutdown().await;
+                self.processes.clear();
+                cgroup::kill_all().await?;
+                return Ok(Some(Event::Welcome { version: VERSION, nonce }));
+            }
+            Request::Spawn(id, spawn) => {
+                return Ok(match Process::start(id, &spawn, &self.reaper, self.outbox.clone()) {
+                    Ok((process, task)) => {
+                        self.processes.insert(id, process);
+                        self.tasks.spawn(task);
+                        None
+                    }
+                    Err(error) => {
+                        cgroup::remove_if_empty(id);
+                        let ending = Ending::NotStarted(error.to_string());
+                        Some(Event::Process(id, ProcessEvent::Exit(ending)))
+                    }
+                });
+            }
+            Request::Input(id, bytes) => return self.control(id, |process| process.input(bytes)),
+            Request::CloseInput(id) => return self.control(id, Process::close_input),
+            Request::Resize(id, size) => return self.control(id, |process| process.resize(size)),
+            Request::Signal(id, signal) => {
+                return self.control(id, |process| process.signal(signal));
+            }
+            Request::ReadFile { path } => return Ok(Some(Event::File(files::read(&path)?))),
+            Request::WriteFile { path, executable, bytes } => {
+                files::write(&path, executable, &bytes)?
+            }
+            Request::Kill(id) => cgroup::kill(id).await?,
+            Request::SetFrozen(frozen) => cgroup::set_frozen(frozen).await?,
+            Request::Attach(request) => {
+                attach::apply(&request)?;
+                if request.submission_limit > 0 {
+                    submissions::listen(request.submission_limit, self.outbox.clone())?;
+                }
+            }
+        }
+        Ok(Some(Event::Done))
+    }
+
+    /// A request may cross its process's exit on the wire; it then means nothing.
+    fn control(
+        &mut self,
+        id: ProcessId,
+        action: impl FnOnce(&mut Process),
+    ) -> Result<Option<Event>> {
+        if let Some(process) = self.processes.get_mut(&id) {
+            action(process);
+        }
+        Ok(None)
+    }
+}

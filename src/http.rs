@@ -1,0 +1,23 @@
+//! The one place that sets up HTTP clients.
+
+use anyhow::{Result, ensure};
+use std::time::Duration;
+
+/// Trusts the system's certificates, and follows the usual proxy variables.
+pub fn client() -> reqwest::ClientBuilder {
+    // Fails only if a provider is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder()
+        .user_agent(concat!("crackmebench/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(30))
+}
+
+/// The whole body, if it has at most `limit` bytes.
+pub async fn body(mut response: reqwest::Response, limit: usize) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        ensure!(body.len() <= limit, "the reply is larger than {limit} bytes");
+    }
+    Ok(body)
+}

@@ -1,0 +1,26 @@
+//! Measures how well AI agents reverse-engineer educational CrackMes, in microVMs.
+//!
+//! The supported interface is the `crackmebench` program and its files. This library exists to
+//! share code between that program, the guest's init and the tests; `docs/architecture.md` maps it.
+
+pub mod cache;
+mod digest;
+pub mod error;
+mod files;
+pub mod guest;
+mod http;
+pub mod image;
+pub mod process;
+mod progress;
+pub mod protocol;
+pub mod sandbox;
+mod text;
+mod user_file;
+pub mod vm;
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded_properties() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,125 @@
+//! Other programs on the host: finding them, and making sure that they end when we do.
+
+pub mod supervisor;
+
+use crate::progress::Step;
+use crate::text;
+use anyhow::{Context, Result, anyhow, ensure};
+use nix::sys::signal::Signal;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex, PoisonError};
+use supervisor::Supervised;
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+/// This project's two programs, which are installed side by side.
+#[derive(Debug, Clone)]
+pub struct Programs {
+    pub harness: PathBuf,
+    pub init: PathBuf,
+}
+
+impl Programs {
+    /// `harness` is the path of `crackmebench`.
+    pub fn beside(harness: &Path) -> Result<Self> {
+        let init = harness.with_file_name("crackmebench-init");
+        ensure!(
+            init.is_file(),
+            "{} is missing; build it with `cargo build`, or copy it there along with crackmebench",
+            init.display()
+        );
+        Ok(Self { harness: harness.to_owned(), init })
+    }
+
+    /// Runs a build tool to its end. If this future is dropped, the tool is asked to clean up.
+    pub async fn run_tool(&self, command: &mut Command, step: &Step) -> Result<()> {
+        // Declared before the tool so as to close after it: it prints while it cleans up.
+        let (mut stdout, mut stderr);
+        let command = command.envs(std::env::vars_os());
+        let mut tool = Supervised::spawn(&self.harness, command, Signal::SIGTERM, None).await?;
+        (stdout, stderr) = tool.take_output()?;
+        let (log, show) = (Log::default(), |chunk: &[u8]| step.detail(text::last_lines(chunk, 1)));
+        let (status, ..) =
+            tokio::join!(tool.wait(), log.follow(&mut stdout, show), log.follow(&mut stderr, show));
+        ensure!(
+            status?.success(),
+            "{} failed:\n{}",
+            command.get_program().display(),
+            text::last_lines(log.bytes(), 15)
+        );
+        Ok(())
+    }
+}
+
+/// A program that must be installed on the host.
+#[derive(Debug, Clone, Copy)]
+pub struct Dependency {
+    pub program: &'static str,
+    pub debian_package: &'static str,
+}
+
+pub const QEMU: Dependency =
+    Dependency { program: "qemu-system-x86_64", debian_package: "qemu-system-x86" };
+pub const MMDEBSTRAP: Dependency =
+    Dependency { program: "mmdebstrap", debian_package: "mmdebstrap" };
+pub const MKFS_EROFS: Dependency =
+    Dependency { program: "mkfs.erofs", debian_package: "erofs-utils" };
+pub const NEWUIDMAP: Dependency = Dependency { program: "newuidmap", debian_package: "uidmap" };
+pub const TAR: Dependency = Dependency { program: "tar", debian_package: "tar" };
+pub const LDD: Dependency = Dependency { program: "ldd", debian_package: "libc-bin" };
+
+impl Dependency {
+    pub fn find(self) -> Result<PathBuf> {
+        which::which(self.program).map_err(|_| {
+            anyhow!(
+                "{} is not on the PATH; install it (on Debian: sudo apt-get install {})",
+                self.program,
+                self.debian_package
+            )
+        })
+    }
+
+    /// Runs a program that ends promptly by itself, and returns its stdout.
+    pub async fn output(
+        self,
+        configure: impl FnOnce(&mut tokio::process::Command),
+    ) -> Result<Vec<u8>> {
+        let mut command = tokio::process::Command::new(self.find()?);
+        configure(&mut command);
+        // In a group of its own, so that Ctrl-C reaches us alone and is not taken for its failure.
+        let output = command.process_group(0).kill_on_drop(true).output().await;
+        let output = output.with_context(|| format!("starting {}", self.program))?;
+        ensure!(
+            output.status.success(),
+            "{} failed: {}",
+            self.program,
+            text::one_line(output.stderr)
+        );
+        Ok(output.stdout)
+    }
+}
+
+/// The last 64 KiB that a program printed.
+#[derive(Clone, Default)]
+pub struct Log(Arc<Mutex<VecDeque<u8>>>);
+
+impl Log {
+    const MAX_BYTES: usize = 64 << 10;
+
+    /// Reads `source` to its end, and lets `observe` see each piece.
+    pub async fn follow(&self, mut source: impl AsyncRead + Unpin, observe: impl Fn(&[u8])) {
+        let mut buffer = vec![0; 8 << 10];
+        while let Ok(count @ 1..) = source.read(&mut buffer).await {
+            observe(&buffer[..count]);
+            let mut bytes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            bytes.extend(&buffer[..count]);
+            let excess = bytes.len().saturating_sub(Self::MAX_BYTES);
+            bytes.drain(..excess);
+        }
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().copied().collect()
+    }
+}

@@ -1,0 +1,104 @@
+//! Makes sandboxes: boots a VM that knows no task, then attaches one.
+
+use super::Sandbox;
+use super::link::{Broken, Link};
+use crate::cache::Cache;
+use crate::image::GuestFiles;
+use crate::image::drive::{self, DriveFile};
+use crate::process::Programs;
+use crate::protocol::{Attach, Request};
+use crate::vm::{Backend, Vm, VmSize, Vmm};
+use anyhow::{Context, Result, anyhow, bail};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+use tokio::time::timeout;
+
+/// Generous, for emulation on a busy host.
+const BOOT_TIMEOUT: Duration = Duration::from_secs(180);
+/// Firecracker can leave a connection that was made during boot hanging for ever.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+const CONNECT_INTERVAL: Duration = Duration::from_millis(20);
+
+/// What a new sandbox is given.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Contents<'a> {
+    /// The files under `/task`. With none, there is no such folder.
+    pub task: &'a [DriveFile],
+    /// How often `/harness/submit` works.
+    pub submission_limit: u32,
+}
+
+/// A source of pristine sandboxes, all with the same back end, image and size.
+#[derive(Clone)]
+pub struct Sandboxes {
+    pub(super) vmm: Arc<dyn Vmm>,
+    pub(super) programs: Programs,
+    pub(super) cache: Cache,
+    pub(super) files: GuestFiles,
+    pub(super) size: VmSize,
+}
+
+impl Sandboxes {
+    pub fn backend(&self) -> Backend {
+        self.vmm.backend()
+    }
+
+    pub fn files(&self) -> &GuestFiles {
+        &self.files
+    }
+
+    pub fn size(&self) -> VmSize {
+        self.size
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
+    /// No untrusted code has run when this returns, so a failure is always the host's.
+    pub async fn start(&self, contents: Contents<'_>) -> Result<Sandbox> {
+        let mut sandbox = self.boot(contents.submission_limit, BOOT_TIMEOUT).await?;
+        let mount_task = !contents.task.is_empty();
+        if mount_task {
+            sandbox.vm.supply_task_drive(&drive::prepare(&self.cache, contents.task).await?)?;
+        }
+        let mut entropy = [0; 32];
+        getrandom::fill(&mut entropy)?;
+        let attach = Attach {
+            mount_task,
+            submission_limit: contents.submission_limit,
+            scratch_mib: self.size.scratch_mib,
+            since_epoch: SystemTime::UNIX_EPOCH.elapsed()?,
+            entropy,
+        };
+        sandbox.perform(Request::Attach(attach)).await.context("preparing the VM")?;
+        Ok(sandbox)
+    }
+
+    pub(super) async fn boot(&self, submission_limit: u32, patience: Duration) -> Result<Sandbox> {
+        let mut vm =
+            Vm::launch(&*self.vmm, &self.programs, &self.cache, &self.files, self.size).await?;
+        let link = timeout(patience, self.connect(&mut vm, submission_limit)).await;
+        match link.unwrap_or_else(|_| Err(anyhow!("no answer in {} s", patience.as_secs()))) {
+            Ok(link) => Ok(Sandbox { vm, link, last_process: 0 }),
+            Err(error) => {
+                bail!("{}", format!("the VM did not boot: {error}\n{}", vm.last_words()).trim_end())
+            }
+        }
+    }
+
+    async fn connect(&self, vm: &mut Vm, submission_limit: u32) -> Result<Link> {
+        loop {
+            if let Ok(Ok(stream)) = timeout(CONNECT_TIMEOUT, vm.connect(&*self.vmm)).await {
+                match Link::greet(stream, getrandom::u64()?, submission_limit).await {
+                    Ok(link) => return Ok(link),
+                    Err(Broken::Violation(cause)) => bail!(cause),
+                    Err(Broken::Closed | Broken::Silent) => {}
+                }
+            }
+            if vm.ends_within(CONNECT_INTERVAL).await {
+                bail!("the VMM exited");
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A VM that is ready for work: runs commands in it, and moves files in and out.
+//!
+//! A command that fails is data. A sandbox that fails is a [`Fault`], which says whose doing it
+//! was. All that comes from the guest is checked for order and size, and every wait has a deadline.
+
+mod command;
+mod factory;
+mod link;
+mod process;
+mod select;
+
+pub use command::{Captured, Command, Completed, InputStep};
+pub use factory::{Contents, Sandboxes};
+pub use process::Process;
+pub use select::BackendChoice;
+
+use crate::protocol::{Event, ProcessId, Request, Spawn};
+use crate::text;
+use crate::vm::Vm;
+use link::{Broken, Link};
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// Why a sandbox is of no more use.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    /// Something that the host saw, and that no code in the guest could have caused.
+    #[error("{0}")]
+    Host(String),
+    /// Silence, a panic or a bad frame. Once untrusted code has run, this counts as its doing.
+    #[error("{0}")]
+    Guest(String),
+}
+
+/// What `/harness/submit` handed over, and when the host received it.
+#[derive(Debug)]
+pub struct Submitted {
+    pub bytes: Vec<u8>,
+    pub received: Instant,
+}
+
+/// One VM, used once. Dropping it destroys the VM.
+pub struct Sandbox {
+    vm: Vm,
+    link: Link,
+    last_process: ProcessId,
+}
+
+impl Sandbox {
+    /// Starts a process. When `timeout` has passed, it is killed with all that it started.
+    pub async fn spawn(
+        &mut self,
+        spawn: Spawn,
+        timeout: Option<Duration>,
+    ) -> Result<Process<'_>, Fault> {
+        self.last_process += 1;
+        let (id, output_limit) = (self.last_process, spawn.output_limit);
+        self.send(Request::Spawn(id, spawn)).await?;
+        Ok(Process::new(self, id, output_limit, timeout))
+    }
+
+    /// Writes a file, and its parent folders, as the agent.
+    pub async fn write_file(
+        &mut self,
+        path: &str,
+        bytes: Vec<u8>,
+        executable: bool,
+    ) -> Result<(), Fault> {
+        self.perform(Request::WriteFile { path: path.to_owned(), executable, bytes }).await
+    }
+
+    /// Reads a regular file as the agent.
+    pub async fn read_file(&mut self, path: &str) -> Result<Vec<u8>, Fault> {
+        match self.request(Request::ReadFile { path: path.to_owned() }).await? {
+            Event::File(bytes) => Ok(bytes),
+            _ => Err(self.blame(Broken::out_of_turn()).await),
+        }
+    }
+
+    /// Stops or resumes every process but init. Whatever was submitted before has then arrived.
+    pub async fn set_frozen(&mut self, frozen: bool) -> Result<(), Fault> {
+        self.perform(Request::SetFrozen(frozen)).await
+    }
+
+    /// The submissions received since the last call, in order.
+    pub fn take_submissions(&mut self) -> Vec<Submitted> {
+        self.link.take_submissions()
+    }
+
+    pub fn vm(&self) -> &Vm {
+        &self.vm
+    }
+
+    async fn perform(&mut self, request: Request) -> Result<(), Fault> {
+        match self.request(request).await? {
+            Event::Done => Ok(()),
+            _ => Err(self.blame(Broken::out_of_turn()).await),
+        }
+    }
+
+    async fn request(&mut self, request: Request) -> Result<Event, Fault> {
+        self.send(request).await?;
+        match self.link.receive(Some(Instant::now() + link::PATIENCE)).await {
+            Ok(Event::Failed(cause)) => {
+                Err(Fault::Guest(format!("in the guest: {}", text::one_line(cause))))
+            }
+            Ok(event) => Ok(event),
+            Err(broken) => Err(self.blame(broken).await),
+        }
+    }
+
+    async fn send(&mut self, request: Request) -> Result<(), Fault> {
+        match self.link.send(request).await {
+            Ok(()) => Ok(()),
+            Err(broken) => Err(self.blame(broken).await),
+        }
+    }
+
+    async fn blame(&mut self, broken: Broken) -> Fault {
+        // A guest that broke the protocol is to blame, whatever happens to its VMM afterwards.
+        let interference = match broken {
+            Broken::Violation(_) => None,
+            Broken::Silent | Broken::Closed => self.vm.outside_interference().await,
+        };
+        interference.map_or_else(|| Fault::Guest(broken.to_string()), Fault::Host)
+    }
+}

@@ -1,0 +1,112 @@
+//! One process in a sandbox, as the host sees it.
+
+use super::link::{Broken, PATIENCE};
+use super::{Fault, Sandbox};
+use crate::protocol::{Ending, Event, ProcessEvent, ProcessId, Request, WindowSize};
+use crate::text;
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// A running process. Read its events up to `Exit` before using the sandbox for anything else.
+pub struct Process<'a> {
+    sandbox: &'a mut Sandbox,
+    id: ProcessId,
+    deadline: Option<Instant>,
+    /// How many more bytes the guest may send on stdout and on stderr.
+    output_allowed: [u64; 2],
+    kill: Kill,
+    /// An exit that is held back until the kill is complete.
+    ending: Option<Ending>,
+}
+
+#[derive(PartialEq)]
+enum Kill {
+    NotNeeded,
+    Requested,
+    Complete,
+}
+
+impl<'a> Process<'a> {
+    pub(super) fn new(
+        sandbox: &'a mut Sandbox,
+        id: ProcessId,
+        output_limit: Option<u32>,
+        timeout: Option<Duration>,
+    ) -> Self {
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
+        let output_allowed = [output_limit.map_or(u64::MAX, u64::from); 2];
+        Self { sandbox, id, deadline, output_allowed, kill: Kill::NotNeeded, ending: None }
+    }
+
+    /// The next thing that the process does.
+    pub async fn next(&mut self) -> Result<ProcessEvent, Fault> {
+        loop {
+            if self.kill != Kill::Requested
+                && let Some(ending) = self.ending.take()
+            {
+                return Ok(ProcessEvent::Exit(ending));
+            }
+            let received = self.sandbox.link.receive(self.deadline).await;
+            match received.and_then(|event| self.accept(event)) {
+                Ok(Some(event)) => return Ok(event),
+                Ok(None) => {}
+                Err(Broken::Silent) if self.kill == Kill::NotNeeded => {
+                    (self.kill, self.deadline) = (Kill::Requested, Some(Instant::now() + PATIENCE));
+                    self.sandbox.send(Request::Kill(self.id)).await?;
+                }
+                Err(broken) => return Err(self.sandbox.blame(broken).await),
+            }
+        }
+    }
+
+    /// Checks an event, and returns it if it is for the caller.
+    fn accept(&mut self, event: Event) -> Result<Option<ProcessEvent>, Broken> {
+        let event = match event {
+            Event::Process(id, event) if id == self.id && self.ending.is_none() => event,
+            Event::Done if self.kill == Kill::Requested => {
+                self.kill = Kill::Complete;
+                return Ok(None);
+            }
+            _ => return Err(Broken::out_of_turn()),
+        };
+        match event {
+            ProcessEvent::Output(stream, ref bytes) => {
+                let allowed = &mut self.output_allowed[stream as usize];
+                let too_much = || Broken::Violation("more output than allowed".to_owned());
+                *allowed = allowed.checked_sub(bytes.len() as u64).ok_or_else(too_much)?;
+            }
+            ProcessEvent::Exit(ending) => {
+                self.ending = Some(match ending {
+                    Ending::NotStarted(cause) => Ending::NotStarted(text::one_line(cause)),
+                    ending => ending,
+                });
+                return Ok(None);
+            }
+            ProcessEvent::Skipped(..) | ProcessEvent::InputTaken => {}
+        }
+        Ok(Some(event))
+    }
+
+    /// Whether the host killed it at its deadline.
+    pub fn timed_out(&self) -> bool {
+        self.kill != Kill::NotNeeded
+    }
+
+    /// With more than a little to send, wait for [`ProcessEvent::InputTaken`] between calls.
+    pub async fn input(&mut self, bytes: Vec<u8>) -> Result<(), Fault> {
+        self.sandbox.send(Request::Input(self.id, bytes)).await
+    }
+
+    pub async fn close_input(&mut self) -> Result<(), Fault> {
+        self.sandbox.send(Request::CloseInput(self.id)).await
+    }
+
+    pub async fn resize(&mut self, size: WindowSize) -> Result<(), Fault> {
+        self.sandbox.send(Request::Resize(self.id, size)).await
+    }
+
+    /// Signals its process group.
+    pub async fn signal(&mut self, signal: i32) -> Result<(), Fault> {
+        self.sandbox.send(Request::Signal(self.id, signal)).await
+    }
+}

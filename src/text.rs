@@ -1,0 +1,77 @@
+//! Makes untrusted bytes safe to show, to a model or on a terminal.
+
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// A string sequence counts only if it ends on its own line: a stray `ESC P` in a binary would
+/// otherwise swallow all the output after it.
+static TERMINAL_SEQUENCES: LazyLock<Regex> = LazyLock::new(|| {
+    let control_sequence = r"\x1b\[[0-?]*[ -/]*[@-~]";
+    let string_sequence = r"\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)";
+    let escape_sequence = r"\x1b[ -/]*[0-~]";
+    let control_character = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]";
+    Regex::new(&[control_sequence, string_sequence, escape_sequence, control_character].join("|"))
+        .expect("the pattern is valid")
+});
+
+/// Valid UTF-8 with no terminal sequence, and no control character but newline and tab.
+pub fn plain(bytes: impl AsRef<[u8]>) -> String {
+    let text = String::from_utf8_lossy(bytes.as_ref());
+    TERMINAL_SEQUENCES.replace_all(&text, "").replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// [`plain`] text on one line of at most 500 bytes, for messages and tables.
+pub fn one_line(bytes: impl AsRef<[u8]>) -> String {
+    let line = plain(bytes).split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.len() <= 500 { line } else { format!("{}...", head(&line, 497)) }
+}
+
+/// The last `count` lines, as [`plain`] text.
+pub fn last_lines(bytes: impl AsRef<[u8]>, count: usize) -> String {
+    let text = plain(bytes);
+    let lines: Vec<_> = text.lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+/// The longest start of `text` within `limit` bytes.
+pub fn head(text: &str, limit: usize) -> &str {
+    (0..=limit.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
+}
+
+/// The longest end of `text` within `limit` bytes.
+pub fn tail(text: &str, limit: usize) -> &str {
+    (text.len().saturating_sub(limit)..=text.len())
+        .find_map(|start| text.get(start..))
+        .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn terminal_sequences_go_and_text_stays() {
+        assert_eq!(plain("\x1b[1;31mred\x1b[0m\tok\r\n"), "red\tok\n");
+        assert_eq!(plain("\x1b]0;title\x07a\x1b]8;;url\x1b\\b\x1b(Bc"), "abc");
+        assert_eq!(plain(b"\xff\xc3(\0\xc2\x9b"), "\u{fffd}\u{fffd}(");
+    }
+
+    #[test]
+    fn an_unfinished_sequence_hides_nothing_after_it() {
+        assert_eq!(plain("\x1bPsecret\nmore\x07"), "secret\nmore");
+    }
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!((head("aéb", 2), tail("aéb", 2)), ("a", "b"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_properties())]
+        #[test]
+        fn no_control_character_survives(bytes: Vec<u8>) {
+            prop_assert!(plain(bytes).chars().all(|c| !c.is_control() || c == '\n' || c == '\t'));
+        }
+    }
+}

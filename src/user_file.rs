@@ -1,0 +1,113 @@
+//! Reads the files that people write. Every reader of such a file goes through here.
+
+use crate::error::{Blame, bad_input};
+use anyhow::Result;
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
+use std::{fs::File, io::Read, path::Path};
+
+/// The largest configuration file, list or script.
+pub const MAX_TEXT_BYTES: usize = 4 << 20;
+
+pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .blame(path.display())?;
+    if bytes.len() > limit {
+        return Err(bad_input!("{}: larger than the limit of {limit} bytes", path.display()));
+    }
+    Ok(bytes)
+}
+
+/// Drops a byte-order mark, and makes every line end in `\n`.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read_bytes(path, MAX_TEXT_BYTES)?)
+        .ok()
+        .filter(|text| !text.contains('\0'));
+    let text =
+        text.ok_or_else(|| bad_input!("{}: not UTF-8 text; save it as UTF-8", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// One item on each line, trimmed, less blank lines and lines that start with `#`.
+pub fn read_lines(path: &Path) -> Result<Vec<String>> {
+    let text = read_text(path)?;
+    let items =
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    Ok(items.map(str::to_owned).collect())
+}
+
+pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse_yaml(&read_text(path)?).blame(path.display())
+}
+
+pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
+    // A snippet of the file could show a key that someone pasted into it.
+    serde_saphyr::from_str_with_options(text, serde_saphyr::options! { with_snippet: false })
+}
+
+/// The `format` field of every stored file. Files that people write may leave it out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Format(u32);
+
+impl Format {
+    pub const CURRENT: Self = Self(1);
+}
+
+impl Default for Format {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+impl<'de> Deserialize<'de> for Format {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Self(u32::deserialize(deserializer)?) {
+            Self::CURRENT => Ok(Self::CURRENT),
+            Self(other) => Err(serde::de::Error::custom(format!(
+                "format {other} is unknown to this version, which reads format 1; upgrade crackmebench"
+            ))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn saved(bytes: &[u8]) -> tempfile::NamedTempFile {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        file
+    }
+
+    #[test]
+    fn a_list_saved_on_windows_reads_like_a_clean_one() {
+        let file = saved(b"\xef\xbb\xbf# tasks\r\n S01 \r\n\r\nS04");
+        assert_eq!(read_lines(file.path()).unwrap(), ["S01", "S04"]);
+    }
+
+    #[test]
+    fn utf16_is_refused_with_the_fix() {
+        let error = read_text(saved(b"S\x000\x001\x00").path()).unwrap_err();
+        assert!(error.to_string().ends_with("save it as UTF-8"), "{error}");
+    }
+
+    #[test]
+    fn an_endless_file_is_refused() {
+        let error = read_bytes(Path::new("/dev/zero"), 10).unwrap_err();
+        assert_eq!(error.to_string(), "/dev/zero: larger than the limit of 10 bytes");
+    }
+
+    #[test]
+    fn text_that_looks_like_a_number_stays_text() {
+        assert_eq!(parse_yaml::<Vec<String>>("[0123, no, 1e3]").unwrap(), ["0123", "no", "1e3"]);
+    }
+
+    #[test]
+    fn a_newer_format_asks_for_an_upgrade() {
+        assert!(
+            parse_yaml::<Format>("2").unwrap_err().to_string().contains("upgrade crackmebench")
+        );
+    }
+}
