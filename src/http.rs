@@ -5,8 +5,6 @@ use std::time::Duration;
 
 /// Trusts the system's certificates, and follows the usual proxy variables.
 pub fn client() -> reqwest::ClientBuilder {
-    // Fails only if a provider is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
         .user_agent(concat!("crackmebench/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(30))

@@ -3,17 +3,27 @@
 //! The supported interface is the `crackmebench` program and its files. This library exists to
 //! share code between that program, the guest's init and the tests; `docs/architecture.md` maps it.
 
+mod agent;
+mod attempt;
 pub mod cache;
+pub mod cli;
 mod digest;
-pub mod error;
+mod error;
 mod files;
 pub mod guest;
 mod http;
 pub mod image;
+mod matrix;
+mod model;
+mod oracle;
 pub mod process;
 mod progress;
 pub mod protocol;
+mod record;
 pub mod sandbox;
+mod suite;
+mod task;
+mod template;
 mod text;
 mod user_file;
 pub mod vm;

@@ -9,7 +9,7 @@ static TERMINAL_SEQUENCES: LazyLock<Regex> = LazyLock::new(|| {
     let control_sequence = r"\x1b\[[0-?]*[ -/]*[@-~]";
     let string_sequence = r"\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)";
     let escape_sequence = r"\x1b[ -/]*[0-~]";
-    let control_character = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]";
+    let control_character = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+";
     Regex::new(&[control_sequence, string_sequence, escape_sequence, control_character].join("|"))
         .expect("the pattern is valid")
 });
@@ -31,6 +31,11 @@ pub fn last_lines(bytes: impl AsRef<[u8]>, count: usize) -> String {
     let text = plain(bytes);
     let lines: Vec<_> = text.lines().collect();
     lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+/// The name that an enum's variant has in JSON, for use in prose and tables.
+pub fn name_of(variant: impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }
 
 /// The longest start of `text` within `limit` bytes.

@@ -2,8 +2,9 @@
 
 use crate::error::{Blame, bad_input};
 use anyhow::Result;
-use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
-use std::{fs::File, io::Read, path::Path};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
+use std::{fs::File, io::Read, marker::PhantomData, path::Path};
 
 /// The largest configuration file, list or script.
 pub const MAX_TEXT_BYTES: usize = 4 << 20;
@@ -46,6 +47,50 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Er
     serde_saphyr::from_str_with_options(text, serde_saphyr::options! { with_snippet: false })
 }
 
+/// A value that may be written on its own or as a list.
+///
+/// An untagged enum would lose the line of an error, and turn `[0123]` into a number.
+#[derive(Debug, Clone)]
+pub enum OneOrList<One, Item = One> {
+    One(One),
+    List(Vec<Item>),
+}
+
+impl<'de, One: Deserialize<'de>, Item: Deserialize<'de>> Deserialize<'de> for OneOrList<One, Item> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(OneOrListVisitor(PhantomData))
+    }
+}
+
+struct OneOrListVisitor<One, Item>(PhantomData<(One, Item)>);
+
+impl<'de, One: Deserialize<'de>, Item: Deserialize<'de>> de::Visitor<'de>
+    for OneOrListVisitor<One, Item>
+{
+    type Value = OneOrList<One, Item>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("one value or a list (put text in quotes)")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        One::deserialize(de::value::StrDeserializer::new(text)).map(OneOrList::One)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self::Value, E> {
+        let one = One::deserialize(de::value::U64Deserializer::<E>::new(number));
+        one.map(OneOrList::One).map_err(|error| E::custom(format!("{error} (put text in quotes)")))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        One::deserialize(de::value::MapAccessDeserializer::new(map)).map(OneOrList::One)
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(OneOrList::List)
+    }
+}
+
 /// The `format` field of every stored file. Files that people write may leave it out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Format(u32);
@@ -64,7 +109,7 @@ impl<'de> Deserialize<'de> for Format {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Self(u32::deserialize(deserializer)?) {
             Self::CURRENT => Ok(Self::CURRENT),
-            Self(other) => Err(serde::de::Error::custom(format!(
+            Self(other) => Err(de::Error::custom(format!(
                 "format {other} is unknown to this version, which reads format 1; upgrade crackmebench"
             ))),
         }

@@ -5,12 +5,11 @@ use crate::protocol::{SERIAL_PORT_NAME, VSOCK_PORT};
 use anyhow::{Context, Result};
 use nix::libc::{VMADDR_CID_ANY, VMADDR_CID_HOST};
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, VsockAddr};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::AsRawFd;
 use std::{fs, path::Path, time::Duration};
-use tokio::io::{Interest, unix::AsyncFd};
 
 pub enum Listener {
-    Vsock(AsyncFd<OwnedFd>),
+    Vsock(Descriptor),
     Serial,
 }
 
@@ -20,11 +19,11 @@ impl Listener {
         if std::env::var("channel").context("reading the channel's kind")? == "serial" {
             return Ok(Self::Serial);
         }
-        let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
+        let flags = SockFlag::SOCK_CLOEXEC;
         let listener = socket::socket(AddressFamily::Vsock, SockType::Stream, flags, None)?;
         socket::bind(listener.as_raw_fd(), &VsockAddr::new(VMADDR_CID_ANY, VSOCK_PORT))?;
         socket::listen(&listener, Backlog::MAXCONN)?;
-        Ok(Self::Vsock(AsyncFd::new(listener)?))
+        Ok(Self::Vsock(Descriptor::new(listener)?))
     }
 
     /// Waits for a connection that replaces the current one. A serial port has only the one.
@@ -49,10 +48,9 @@ impl Listener {
     }
 }
 
-async fn accept_host(listener: &AsyncFd<OwnedFd>) -> Result<Descriptor> {
+async fn accept_host(listener: &Descriptor) -> Result<Descriptor> {
     loop {
-        let accept = |listener: &OwnedFd| Ok(socket::accept4(listener, SockFlag::SOCK_CLOEXEC)?);
-        let connection = listener.async_io(Interest::READABLE, accept).await?;
+        let connection = listener.accept().await?;
         let peer = socket::getpeername::<VsockAddr>(connection.as_raw_fd());
         if peer.is_ok_and(|peer| peer.cid() == VMADDR_CID_HOST) {
             return Ok(Descriptor::new(connection)?);

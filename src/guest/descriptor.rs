@@ -4,13 +4,14 @@
 //! of serial ports and terminals, which hand over one buffer at a time.
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::socket::{SockFlag, accept4};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, unix::AsyncFd};
+use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf, unix::AsyncFd};
 
 /// Clones share one descriptor, which closes with the last of them. One may read, and one write.
 #[derive(Clone)]
@@ -18,9 +19,16 @@ pub struct Descriptor(Arc<AsyncFd<File>>);
 
 impl Descriptor {
     pub fn new(descriptor: impl Into<OwnedFd>) -> io::Result<Self> {
-        let descriptor = descriptor.into();
-        fcntl(&descriptor, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        Ok(Self(Arc::new(AsyncFd::new(descriptor.into())?)))
+        let file = File::from(descriptor.into());
+        fcntl(&file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        // SAFETY: the file owns its descriptor, and is never replaced or lent out mutably.
+        Ok(Self(Arc::new(unsafe { AsyncFd::register(file) }?)))
+    }
+
+    /// Waits for a connection, if this is a listening socket.
+    pub async fn accept(&self) -> io::Result<OwnedFd> {
+        let accept = |listener: &File| Ok(accept4(listener, SockFlag::SOCK_CLOEXEC)?);
+        self.0.async_io(Interest::READABLE, accept).await
     }
 
     /// Reads what is waiting now, whether or not the runtime has noticed it yet.

@@ -17,7 +17,7 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::process::{ChildStderr, ChildStdout};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 /// How long a program gets to clean up after its stop signal.
 const GRACE: Duration = Duration::from_secs(30);
@@ -128,20 +128,19 @@ impl Drop for Supervised {
 }
 
 /// The body of `crackmebench supervise`.
-pub async fn supervise(arguments: Arguments) -> Result<()> {
-    let result = watch(&arguments).await;
+pub async fn supervise(arguments: Arguments, interrupt: &CancellationToken) -> Result<()> {
+    let result = watch(&arguments, interrupt).await;
     if let Some(folder) = &arguments.remove {
         let _ = std::fs::remove_dir_all(folder);
     }
     result
 }
 
-async fn watch(arguments: &Arguments) -> Result<()> {
+async fn watch(arguments: &Arguments, interrupt: &CancellationToken) -> Result<()> {
     let lifeline =
         std::os::unix::net::UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     lifeline.set_nonblocking(true)?;
     let mut lifeline = UnixStream::from_std(lifeline)?;
-    let mut terminated = signal(SignalKind::terminate())?;
 
     let mut command = tokio::process::Command::new(&arguments.program);
     command.args(&arguments.arguments).stdin(Stdio::null()).process_group(0);
@@ -161,7 +160,7 @@ async fn watch(arguments: &Arguments) -> Result<()> {
             return Ok(());
         }
         _ = lifeline.read_u8() => {}
-        _ = terminated.recv() => {}
+        () = interrupt.cancelled() => {}
     }
     // The child has not been reaped, so its pid cannot have gone to another process.
     killpg(group, stop_signal)?;

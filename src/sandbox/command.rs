@@ -103,7 +103,7 @@ impl Sandbox {
     /// Returns when the command's first process ends; background processes live on.
     pub async fn run(&mut self, command: Command) -> Result<Completed, Fault> {
         let started = Instant::now();
-        let mut process = self.spawn(command.spawn, Some(command.timeout)).await?;
+        let mut process = self.spawn(command.spawn, command.timeout).await?;
         let mut outputs = [Captured::default(), Captured::default()];
         let (mut steps, mut prompts) =
             (Some(command.input.into_iter().peekable()), Prompts::default());

@@ -42,7 +42,7 @@ pub struct Link {
     frames: Framed<UnixStream, Codec<Event>>,
     /// How many more the guest may send. It bounds the memory that they take.
     submissions_allowed: u32,
-    submissions: Vec<Submitted>,
+    pub submissions: Vec<Submitted>,
 }
 
 impl Link {
@@ -73,16 +73,14 @@ impl Link {
     }
 
     /// The next event other than a submission. Safe to cancel.
-    pub async fn receive(&mut self, deadline: Option<Instant>) -> Result<Event, Broken> {
+    pub async fn receive(&mut self, deadline: Instant) -> Result<Event, Broken> {
         loop {
-            let frame = match deadline {
-                // A timeout alone never fires while frames keep coming.
-                Some(deadline) if Instant::now() >= deadline => return Err(Broken::Silent),
-                Some(deadline) => {
-                    timeout_at(deadline, self.frames.next()).await.map_err(|_| Broken::Silent)?
-                }
-                None => self.frames.next().await,
-            };
+            // A timeout alone never fires while frames keep coming.
+            if Instant::now() >= deadline {
+                return Err(Broken::Silent);
+            }
+            let frame =
+                timeout_at(deadline, self.frames.next()).await.map_err(|_| Broken::Silent)?;
             match frame.ok_or(Broken::Closed)?? {
                 Event::Submitted(bytes) => {
                     let too_many = || Broken::Violation("more submissions than allowed".to_owned());
@@ -93,10 +91,6 @@ impl Link {
                 event => return Ok(event),
             }
         }
-    }
-
-    pub fn take_submissions(&mut self) -> Vec<Submitted> {
-        std::mem::take(&mut self.submissions)
     }
 }
 
@@ -131,8 +125,10 @@ mod tests {
         ];
         let (link, _guest) = greeted_by(stale).await;
         let mut link = link.unwrap();
-        assert!(matches!(link.receive(None).await, Ok(Event::File(bytes)) if bytes == [2]));
-        assert!(link.take_submissions().is_empty());
+        assert!(
+            matches!(link.receive(Instant::now() + PATIENCE).await, Ok(Event::File(bytes)) if bytes == [2])
+        );
+        assert!(link.submissions.is_empty());
     }
 
     #[tokio::test]
@@ -146,19 +142,25 @@ mod tests {
     async fn a_submission_past_the_limit_breaks_the_link() {
         let (link, _guest) =
             greeted_by(vec![welcome(7), Event::Submitted(vec![]), Event::Submitted(vec![])]).await;
-        assert!(matches!(link.unwrap().receive(None).await, Err(Broken::Violation(_))));
+        assert!(matches!(
+            link.unwrap().receive(Instant::now() + PATIENCE).await,
+            Err(Broken::Violation(_))
+        ));
     }
 
     #[tokio::test]
     async fn a_frame_of_nonsense_is_a_violation() {
         let (link, guest) = greeted_by(vec![welcome(7)]).await;
         guest.into_inner().write_all(&[0, 0, 0, 1, 99]).await.unwrap();
-        assert!(matches!(link.unwrap().receive(None).await, Err(Broken::Violation(_))));
+        assert!(matches!(
+            link.unwrap().receive(Instant::now() + PATIENCE).await,
+            Err(Broken::Violation(_))
+        ));
     }
 
     #[tokio::test]
     async fn a_deadline_holds_though_frames_are_waiting() {
         let (link, _guest) = greeted_by(vec![welcome(7), Event::Done]).await;
-        assert!(matches!(link.unwrap().receive(Some(Instant::now())).await, Err(Broken::Silent)));
+        assert!(matches!(link.unwrap().receive(Instant::now()).await, Err(Broken::Silent)));
     }
 }

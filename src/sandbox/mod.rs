@@ -48,11 +48,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Starts a process. When `timeout` has passed, it is killed with all that it started.
-    pub async fn spawn(
-        &mut self,
-        spawn: Spawn,
-        timeout: Option<Duration>,
-    ) -> Result<Process<'_>, Fault> {
+    pub async fn spawn(&mut self, spawn: Spawn, timeout: Duration) -> Result<Process<'_>, Fault> {
         self.last_process += 1;
         let (id, output_limit) = (self.last_process, spawn.output_limit);
         self.send(Request::Spawn(id, spawn)).await?;
@@ -82,9 +78,13 @@ impl Sandbox {
         self.perform(Request::SetFrozen(frozen)).await
     }
 
+    pub fn has_submissions(&self) -> bool {
+        !self.link.submissions.is_empty()
+    }
+
     /// The submissions received since the last call, in order.
     pub fn take_submissions(&mut self) -> Vec<Submitted> {
-        self.link.take_submissions()
+        std::mem::take(&mut self.link.submissions)
     }
 
     pub fn vm(&self) -> &Vm {
@@ -100,7 +100,7 @@ impl Sandbox {
 
     async fn request(&mut self, request: Request) -> Result<Event, Fault> {
         self.send(request).await?;
-        match self.link.receive(Some(Instant::now() + link::PATIENCE)).await {
+        match self.link.receive(Instant::now() + link::PATIENCE).await {
             Ok(Event::Failed(cause)) => {
                 Err(Fault::Guest(format!("in the guest: {}", text::one_line(cause))))
             }

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 pub struct Process<'a> {
     sandbox: &'a mut Sandbox,
     id: ProcessId,
-    deadline: Option<Instant>,
+    deadline: Instant,
     /// How many more bytes the guest may send on stdout and on stderr.
     output_allowed: [u64; 2],
     kill: Kill,
@@ -31,9 +31,9 @@ impl<'a> Process<'a> {
         sandbox: &'a mut Sandbox,
         id: ProcessId,
         output_limit: Option<u32>,
-        timeout: Option<Duration>,
+        timeout: Duration,
     ) -> Self {
-        let deadline = timeout.map(|timeout| Instant::now() + timeout);
+        let deadline = Instant::now() + timeout;
         let output_allowed = [output_limit.map_or(u64::MAX, u64::from); 2];
         Self { sandbox, id, deadline, output_allowed, kill: Kill::NotNeeded, ending: None }
     }
@@ -51,7 +51,7 @@ impl<'a> Process<'a> {
                 Ok(Some(event)) => return Ok(event),
                 Ok(None) => {}
                 Err(Broken::Silent) if self.kill == Kill::NotNeeded => {
-                    (self.kill, self.deadline) = (Kill::Requested, Some(Instant::now() + PATIENCE));
+                    (self.kill, self.deadline) = (Kill::Requested, Instant::now() + PATIENCE);
                     self.sandbox.send(Request::Kill(self.id)).await?;
                 }
                 Err(broken) => return Err(self.sandbox.blame(broken).await),

@@ -1,7 +1,6 @@
 //! What every back end must do. `scripts/test` runs this once emulated, and once on Firecracker.
 
-mod common;
-
+use crate::support;
 use crackmebench::image::drive::DriveFile;
 use crackmebench::protocol::{
     Ending, MAX_FILE_BYTES, ProcessEvent, Stream, Terminal, User, WindowSize,
@@ -16,7 +15,7 @@ const AMPLE: Duration = Duration::from_secs(240);
 const KEPT_BYTES: usize = 1 << 20;
 
 async fn start(contents: Contents<'_>) -> Sandbox {
-    common::sandboxes(VmSize { scratch_mib: 32, ..VmSize::DEFAULT })
+    support::sandboxes(VmSize { scratch_mib: 32, ..VmSize::DEFAULT })
         .await
         .start(contents)
         .await
@@ -221,7 +220,7 @@ async fn a_terminal_can_be_resized_and_its_process_signalled() {
         Command::shell("stty size; read; stty size </dev/tty; exec sleep 900", AMPLE).spawn;
     spawn.terminal = Some(Terminal { size: WindowSize { rows: 24, columns: 80 }, plain: false });
     spawn.output_limit = None;
-    let mut process = sandbox.spawn(spawn, Some(AMPLE)).await.unwrap();
+    let mut process = sandbox.spawn(spawn, AMPLE).await.unwrap();
     read_until(&mut process, "24 80\r\n").await;
     process.resize(WindowSize { rows: 50, columns: 132 }).await.unwrap();
     process.input(b"\n".into()).await.unwrap();

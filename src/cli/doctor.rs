@@ -1,0 +1,107 @@
+//! `crackmebench doctor`.
+
+use super::{FAULT, options, output};
+use crate::cache::Cache;
+use crate::image::{self, DEFAULT_IMAGE, GuestFiles, Recipe};
+use crate::process::{LDD, MKFS_EROFS};
+use crate::sandbox::{BackendChoice, Sandboxes};
+use crate::vm::{Backend, Firecracker, Qemu, VmSize};
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    ok: bool,
+    /// What was found, or the cause and the fix.
+    detail: String,
+}
+
+impl Check {
+    fn new(name: &'static str, result: Result<String>) -> Self {
+        Self {
+            name,
+            ok: result.is_ok(),
+            detail: result.unwrap_or_else(|error| format!("{error:#}")),
+        }
+    }
+}
+
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let (cache, recipe) = (Cache::from_environment()?, Recipe::named(DEFAULT_IMAGE)?);
+    let is_built = GuestFiles::are_cached(&cache, &recipe);
+    let programs = Check::new("programs", check_programs());
+    let image = Check::new("image", check_image(&cache, is_built));
+    let firecracker = Check::new(
+        "firecracker",
+        check_firecracker(&cache, &recipe, is_built && programs.ok).await,
+    );
+    let emulated = Check::new("emulated", Qemu::find().map(|_| "QEMU is installed".to_owned()));
+
+    let usable = [(Backend::Firecracker, &firecracker), (Backend::Emulated, &emulated)];
+    let backend = usable
+        .iter()
+        .find(|(_, check)| check.ok && programs.ok && image.ok)
+        .map(|(backend, _)| *backend);
+    let checks = [programs, image, firecracker, emulated];
+    if arguments.json {
+        output::json(&json!({"ok": backend.is_some(), "backend": backend, "checks": checks}))?;
+    } else {
+        let row = |check: Check| {
+            [check.name.to_owned(), if check.ok { "yes" } else { "no" }.to_owned(), check.detail]
+        };
+        output::table(["check", "ok", "detail"], checks.into_iter().map(row))?;
+        output::line(match backend {
+            Some(Backend::Firecracker) => "\nThis host can run tasks under Firecracker.",
+            Some(Backend::Emulated) => "\nThis host can run tasks under emulation only.",
+            None => "\nThis host cannot run tasks yet.",
+        })?;
+    }
+    Ok(if backend.is_some() { ExitCode::SUCCESS } else { FAULT.into() })
+}
+
+fn check_programs() -> Result<String> {
+    options::programs()?;
+    MKFS_EROFS.find()?;
+    LDD.find()?;
+    Ok("crackmebench-init, mkfs.erofs and ldd are installed".to_owned())
+}
+
+fn check_image(cache: &Cache, is_built: bool) -> Result<String> {
+    if !is_built {
+        image::check_can_build()?;
+    }
+    Ok(format!(
+        "{} in {}",
+        if is_built { "built" } else { "will be built on first use" },
+        cache.root().display()
+    ))
+}
+
+/// The probe needs the image, which is too slow to build for a check-up.
+async fn check_firecracker(cache: &Cache, recipe: &Recipe, can_boot: bool) -> Result<String> {
+    let program = Firecracker::find(cache).await?.program().display().to_string();
+    if !can_boot {
+        return Ok(format!(
+            "{program} and /dev/kvm are there; after `image build`, doctor also tries a boot"
+        ));
+    }
+    Sandboxes::prepare(
+        cache.clone(),
+        options::programs()?,
+        recipe,
+        BackendChoice::Firecracker,
+        VmSize::DEFAULT,
+    )
+    .await?;
+    Ok(format!("{program} boots a guest"))
+}

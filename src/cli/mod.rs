@@ -1,0 +1,113 @@
+//! The command line. Results go to stdout, and progress and errors to stderr.
+
+mod doctor;
+mod exec;
+mod image;
+mod options;
+mod output;
+mod run;
+mod score;
+mod tasks;
+
+use crate::error::BadInput;
+use crate::process::supervisor;
+use crate::progress;
+use anyhow::{Result, bail};
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+use tokio::runtime::Builder;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+/// The answer is no: a candidate was rejected, or a check failed.
+const NEGATIVE: u8 = 1;
+const BAD_INPUT: u8 = 2;
+/// The host or a provider failed, the command was interrupted, or runs are quarantined.
+const FAULT: u8 = 3;
+
+/// Measures how well AI agents reverse-engineer educational CrackMes, in microVMs
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Say what this host can run, and how to fix what it cannot
+    Doctor(doctor::Arguments),
+    /// Build the tool image and fetch the kernel
+    #[command(subcommand)]
+    Image(image::Command),
+    /// Generate, list and check tasks
+    #[command(subcommand)]
+    Tasks(tasks::Command),
+    /// Run one command in a new agent VM, and pass on its streams and exit status
+    Exec(exec::Arguments),
+    /// Score one candidate in pristine VMs
+    Score(score::Arguments),
+    /// Run models on tasks, and store the results
+    Run(run::Arguments),
+    #[command(hide = true)]
+    Supervise(supervisor::Arguments),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    start(Cli::parse().command).unwrap_or_else(|error| {
+        progress::note(format!("error: {error:#}"));
+        if error.chain().any(|cause| cause.is::<BadInput>()) { BAD_INPUT } else { FAULT }.into()
+    })
+}
+
+fn start(command: Command) -> Result<ExitCode> {
+    // There is a supervisor for every VM, so it makes do with one thread.
+    let mut builder = match command {
+        Command::Supervise(_) => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
+    };
+    let runtime = builder.enable_all().build()?;
+    let status = runtime.block_on(dispatch(command));
+    // A read of stdin cannot be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    status
+}
+
+async fn dispatch(command: Command) -> Result<ExitCode> {
+    let interrupt = watch_for_interrupt()?;
+    match command {
+        Command::Doctor(arguments) => until(&interrupt, doctor::run(arguments)).await,
+        Command::Image(command) => until(&interrupt, image::run(command)).await,
+        Command::Tasks(command) => until(&interrupt, tasks::run(command)).await,
+        Command::Exec(arguments) => until(&interrupt, exec::run(arguments)).await,
+        Command::Score(arguments) => until(&interrupt, score::run(arguments)).await,
+        Command::Run(arguments) => run::run(arguments, &interrupt).await,
+        Command::Supervise(arguments) => {
+            supervisor::supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn watch_for_interrupt() -> Result<CancellationToken> {
+    let interrupt = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, interrupt) = (signal(kind)?, interrupt.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            interrupt.cancel();
+        });
+    }
+    Ok(interrupt)
+}
+
+/// Drops `work` at an interrupt, which stops its VMs and removes its unfinished files.
+async fn until<T>(
+    interrupt: &CancellationToken,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    match interrupt.run_until_cancelled(work).await {
+        Some(result) => result,
+        None => bail!("interrupted"),
+    }
+}

@@ -1,0 +1,153 @@
+//! `crackmebench run`.
+
+use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, SuiteOption, VmOptions};
+use super::tasks::TaskNames;
+use super::{FAULT, output, until};
+use crate::attempt::Limits;
+use crate::error::bad_input;
+use crate::matrix::Matrix;
+use crate::record::{Outcome, ResultsFolder, RunRecord};
+use crate::vm::Backend;
+use crate::{model, progress, text, user_file};
+use anyhow::Result;
+use clap::value_parser;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use tokio_util::sync::CancellationToken;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Names from the models file, `reference`, or `script:FILE`
+    #[arg(long, value_name = "A,B", value_delimiter = ',', required = true)]
+    models: Vec<String>,
+    /// Defines more models
+    #[arg(long, value_name = "FILE")]
+    models_file: Option<PathBuf>,
+    /// Where to store the results; it must hold none yet
+    #[arg(long, value_name = "DIR")]
+    results_dir: PathBuf,
+    #[command(flatten)]
+    names: TaskNames,
+    /// Names one task on each line
+    #[arg(long, value_name = "FILE", conflicts_with = "tasks")]
+    tasks_file: Option<PathBuf>,
+    #[command(flatten)]
+    suite: SuiteOption,
+    /// Generate the tasks from each of these seeds
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = options::seed, conflicts_with = "suite")]
+    seeds: Vec<String>,
+    /// Holds one seed on each line, which keeps seeds off the command line
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "seeds"])]
+    seeds_file: Option<PathBuf>,
+    /// Runs of each model on each task and seed
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
+    repeats: u32,
+    /// The time for one run [default: the task's own, usually 300]
+    #[arg(long, value_name = "SECONDS", value_parser = options::seconds())]
+    time_limit: Option<u64>,
+    /// The time for one command
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_COMMAND_TIMEOUT_SECONDS, value_parser = options::seconds())]
+    command_timeout: u64,
+    /// How much of a command's output the model sees
+    #[arg(long, value_name = "N", default_value_t = 16 << 10, value_parser = value_parser!(u32).range(64..=1 << 20))]
+    observation_bytes: u32,
+    #[command(flatten)]
+    vm: VmOptions,
+}
+
+pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<ExitCode> {
+    let models = model::choose(&arguments.models, arguments.models_file.as_deref())?;
+    let names = given_or_listed(arguments.names.tasks, arguments.tasks_file.as_deref())?;
+    let seeds = given_or_listed(arguments.seeds, arguments.seeds_file.as_deref())?;
+    let tasks = arguments.suite.choose(&names, seeds)?;
+    ResultsFolder::check_unused(&arguments.results_dir)?;
+
+    let (suites, sandboxes) = until(interrupt, tasks.load(&arguments.vm)).await?;
+    let limits = Limits {
+        time_limit_seconds: arguments.time_limit,
+        command_timeout_seconds: arguments.command_timeout,
+        observation_bytes: arguments.observation_bytes as usize,
+    };
+    let matrix = Matrix { sandboxes, suites, models, repeats: arguments.repeats, limits };
+    let records = matrix.run(&arguments.results_dir, interrupt).await?;
+
+    print_results(&matrix, &records)?;
+    output::line(text::plain(format!("Results: {}", arguments.results_dir.display())))?;
+    let quarantined: Vec<_> =
+        records.iter().filter(|record| record.outcome == Outcome::Quarantined).collect();
+    for RunRecord { identity, end, .. } in &quarantined {
+        let cause = end.end_detail.clone().unwrap_or_else(|| text::name_of(end.end_reason));
+        progress::note(format!("quarantined: {}: {cause}", identity.run_id));
+    }
+    Ok(if quarantined.is_empty() && !interrupt.is_cancelled() {
+        ExitCode::SUCCESS
+    } else {
+        FAULT.into()
+    })
+}
+
+/// The items of a flag or of its file, each once.
+fn given_or_listed(given: Vec<String>, file: Option<&Path>) -> Result<Vec<String>> {
+    let mut items = file.map_or(Ok(given), user_file::read_lines)?;
+    if let Some(path) = file.filter(|_| items.is_empty()) {
+        return Err(bad_input!("{}: lists nothing; put one item on each line", path.display()));
+    }
+    let mut seen = std::collections::HashSet::new();
+    items.retain(|item| seen.insert(item.clone()));
+    Ok(items)
+}
+
+fn print_results(matrix: &Matrix, records: &[RunRecord]) -> Result<()> {
+    let header = [
+        "task",
+        "model",
+        "seed",
+        "outcome",
+        "ended",
+        "label",
+        "submissions",
+        "commands",
+        "seconds",
+        "tokens",
+    ];
+    let row = |record: &RunRecord| {
+        [
+            record.identity.task.clone(),
+            record.identity.model.clone(),
+            output::or_dash(record.identity.seed.as_ref()),
+            text::name_of(record.outcome),
+            text::name_of(record.end.end_reason),
+            output::or_dash(record.failure_label.map(text::name_of)),
+            record.counts.submissions.to_string(),
+            record.counts.commands.to_string(),
+            format!("{:.1}", record.elapsed_seconds),
+            format!("{}{}", if record.usage_complete { "" } else { ">=" }, record.total_tokens),
+        ]
+    };
+    output::table(header, records.iter().map(row))?;
+    output::line("")?;
+    for model in &matrix.models {
+        let count = |outcome| {
+            records
+                .iter()
+                .filter(|run| run.identity.model == model.name && run.outcome == outcome)
+                .count()
+        };
+        let (passed, failed, quarantined) =
+            (count(Outcome::Passed), count(Outcome::Failed), count(Outcome::Quarantined));
+        let excluded = if quarantined > 0 {
+            format!(", and {quarantined} more quarantined")
+        } else {
+            String::new()
+        };
+        output::line(format!(
+            "{}: {passed} of {} solved{excluded}",
+            text::one_line(&model.name),
+            passed + failed
+        ))?;
+    }
+    output::line(match matrix.sandboxes.backend() {
+        Backend::Firecracker => "Back end: firecracker",
+        Backend::Emulated => "Back end: emulated (its times are not comparable with Firecracker's)",
+    })
+}

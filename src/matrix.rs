@@ -1,0 +1,172 @@
+//! Runs every model on every task, seed and repeat, and stores the results.
+
+use crate::attempt::{self, Limits, Setting};
+use crate::model::{Model, ModelChoice};
+use crate::oracle::Oracle;
+use crate::progress::Step;
+use crate::record::{ResultsFolder, RunIdentity, RunRecord};
+use crate::sandbox::Sandboxes;
+use crate::suite::Suite;
+use crate::user_file::Format;
+use crate::{agent, digest, text};
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::path::Path;
+use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
+
+const MAX_MODEL_NAME_IN_ID: usize = 40;
+
+/// What to run.
+pub struct Matrix {
+    pub sandboxes: Sandboxes,
+    /// One for each seed.
+    pub suites: Vec<Suite>,
+    pub models: Vec<ModelChoice>,
+    pub repeats: u32,
+    pub limits: Limits,
+}
+
+/// A task, seed and model, which is run once for each repeat.
+struct Pairing<'a> {
+    oracle: &'a Oracle,
+    seed: Option<String>,
+    model_name: &'a str,
+    model: Arc<dyn Model>,
+}
+
+impl Matrix {
+    /// Runs one cell after another. An interruption quarantines the live run and skips the rest.
+    pub async fn run(
+        &self,
+        results_dir: &Path,
+        interrupt: &CancellationToken,
+    ) -> Result<Vec<RunRecord>> {
+        let pairings = self.pairings()?;
+        let mut results = ResultsFolder::create(results_dir, &self.describe()?)?;
+        let total = pairings.len() * self.repeats as usize;
+        let cells = (1..=self.repeats)
+            .flat_map(|repeat| pairings.iter().map(move |pairing| (pairing, repeat)));
+        let mut records = Vec::new();
+        for (pairing, repeat) in cells.take_while(|_| !interrupt.is_cancelled()) {
+            let identity = self.identity(pairing, repeat);
+            let step = Step::start(format!(
+                "Run {} of {total}, {} on {}",
+                records.len() + 1,
+                identity.model,
+                identity.task
+            ));
+            let setting =
+                Setting { sandboxes: &self.sandboxes, oracle: pairing.oracle, limits: self.limits };
+            let trace = results.begin_run(identity)?;
+            let record = attempt::conduct(setting, trace, interrupt, async |attempt| {
+                agent::drive(attempt, &*pairing.model).await
+            })
+            .await?;
+            results.append(&record)?;
+            step.finish(&text::name_of(record.end.end_reason));
+            records.push(record);
+        }
+        Ok(records)
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = (Option<String>, &Oracle)> {
+        self.seeded_suites().flat_map(|(seed, suite)| {
+            suite.oracles.iter().map(move |oracle| (seed.clone(), oracle))
+        })
+    }
+
+    /// Outside `matrix.json`, a seed is known only by its label.
+    fn seeded_suites(&self) -> impl Iterator<Item = (Option<String>, &Suite)> {
+        self.suites
+            .iter()
+            .zip(1..)
+            .map(|(suite, number)| (suite.seed.as_ref().map(|_| format!("seed-{number}")), suite))
+    }
+
+    /// Models take turns, so that a matrix that is stopped early still compares them.
+    fn pairings(&self) -> Result<Vec<Pairing<'_>>> {
+        let mut pairings = Vec::new();
+        for (seed, oracle) in self.tasks() {
+            for choice in &self.models {
+                let model = choice.for_task(oracle.task())?;
+                pairings.push(Pairing {
+                    oracle,
+                    seed: seed.clone(),
+                    model_name: &choice.name,
+                    model,
+                });
+            }
+        }
+        Ok(pairings)
+    }
+
+    fn identity(&self, pairing: &Pairing<'_>, repeat: u32) -> RunIdentity {
+        let (metadata, attempt) = (&pairing.oracle.task().metadata, 1);
+        let (model, seed) =
+            (file_name_for(pairing.model_name), pairing.seed.as_deref().unwrap_or("no-seed"));
+        RunIdentity {
+            run_id: format!("{}~{model}~{seed}~r{repeat}~a{attempt}", metadata.id),
+            task: metadata.id.clone(),
+            split: metadata.split.clone(),
+            model: pairing.model_name.to_owned(),
+            seed: pairing.seed.clone(),
+            repeat,
+            attempt,
+            backend: self.sandboxes.backend(),
+        }
+    }
+
+    /// The contents of `matrix.json`.
+    fn describe(&self) -> Result<Value> {
+        let files = self.sandboxes.files();
+        let seeds =
+            self.seeded_suites().filter_map(|(label, suite)| Some((label?, json!(suite.seed))));
+        let models =
+            self.models.iter().map(|choice| (choice.name.clone(), choice.description.clone()));
+        let tasks = self.tasks().map(|(seed, oracle)| {
+            let task = oracle.task();
+            json!({"task": task.id(), "seed": seed, "public_sha256": task.digest(), "oracle_sha256": oracle.digest()})
+        });
+        Ok(json!({
+            "format": Format::CURRENT,
+            "harness_version": env!("CARGO_PKG_VERSION"),
+            "started": jiff::Timestamp::now(),
+            "backend": self.sandboxes.backend(),
+            "vm": self.sandboxes.size(),
+            "limits": self.limits,
+            "repeats": self.repeats,
+            "image_sha256": files.image.sha256,
+            "kernel_version": files.kernel.version,
+            "kernel_sha256": files.kernel.sha256,
+            "initramfs_sha256": digest::of_file(&files.initramfs)?,
+            "harness_drive_sha256": digest::of_file(&files.harness_drive)?,
+            "prompts_sha256": agent::templates_digest(),
+            "seeds": Value::from_iter(seeds),
+            "models": Value::from_iter(models),
+            "tasks": Value::from_iter(tasks),
+        }))
+    }
+}
+
+/// A name that had to be changed gets a digest, so that two models never share one.
+fn file_name_for(model: &str) -> String {
+    let safe = model.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_");
+    match text::head(&safe, MAX_MODEL_NAME_IN_ID) {
+        unchanged if unchanged == model => safe,
+        changed => format!("{changed}-{}", &digest::of_bytes(model)[..8]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::file_name_for;
+
+    #[test]
+    fn any_model_name_becomes_a_file_name_of_its_own() {
+        assert_eq!(file_name_for("gpt-5.5"), "gpt-5.5");
+        assert!(file_name_for("script:../a b").starts_with("script_.._a_b-"));
+        assert_ne!(file_name_for("a/b"), file_name_for("a:b"));
+        assert_eq!(file_name_for(&"é".repeat(500)).len(), 49);
+    }
+}

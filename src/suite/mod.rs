@@ -1,0 +1,79 @@
+//! A set of tasks with their oracles: opened from a folder, or generated from a seed.
+
+mod generate;
+mod templates;
+
+pub use generate::generate_into;
+pub use templates::{Provenance, template_ids};
+
+use crate::error::{Blame, bad_input};
+use crate::files;
+use crate::oracle::Oracle;
+use crate::sandbox::Sandboxes;
+use crate::task::{self, PUBLIC_FOLDER, Task};
+use crate::user_file::{self, Format};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+/// The seed of the suite that commands use when they are given none. It is public.
+pub const DEFAULT_SEED: &str = "dev";
+const MANIFEST_FILE: &str = "suite.json";
+
+/// Written by the generator, on the private side of the suite.
+#[derive(Debug, Serialize, Deserialize)]
+struct Manifest {
+    format: Format,
+    seed: String,
+    image_sha256: String,
+}
+
+/// The chosen tasks of one suite.
+#[derive(Debug)]
+pub struct Suite {
+    /// Absent from a suite that was not generated.
+    pub seed: Option<String>,
+    pub oracles: Vec<Oracle>,
+}
+
+impl Suite {
+    /// With no names, every task is chosen.
+    pub fn open(folder: &Path, names: &[String]) -> Result<Self> {
+        let public = folder.join(PUBLIC_FOLDER);
+        let entries =
+            if public.is_dir() { files::list(&public).blame("the suite")? } else { Vec::new() };
+        let ids = entries.iter().filter(|path| path.is_dir()).filter_map(|path| path.file_name());
+        let ids: Vec<_> = ids
+            .map(|id| id.to_string_lossy().into_owned())
+            .filter(|id| !id.starts_with('.'))
+            .collect();
+        if ids.is_empty() {
+            return Err(bad_input!(
+                "{}: not a suite, since there is no task in {}; make one with `crackmebench tasks generate`",
+                folder.display(),
+                public.display()
+            ));
+        }
+        let load = |id: &String| Oracle::load(Task::load(folder, id)?);
+        let oracles = task::select(names, &ids)?.iter().map(load).collect::<Result<_>>()?;
+        let manifest = folder.join(MANIFEST_FILE);
+        let manifest: Option<Manifest> =
+            manifest.exists().then(|| user_file::read_yaml(&manifest)).transpose()?;
+        Ok(Self { seed: manifest.map(|manifest| manifest.seed), oracles })
+    }
+
+    /// The tasks `ids` for `seed`, from the cache, where those that are missing are generated.
+    pub async fn from_seed(sandboxes: &Sandboxes, seed: &str, ids: &[String]) -> Result<Self> {
+        let mut generator = generate::Generator::new(sandboxes, seed);
+        let mut oracles = Vec::new();
+        for id in ids {
+            let key = generator.cache_key(id)?;
+            let entry = sandboxes
+                .cache()
+                .entry("tasks", &key, async |folder| generator.write(id, folder).await)
+                .await?;
+            oracles.push(Oracle::load(Task::load(&entry, id)?)?);
+        }
+        Ok(Self { seed: Some(seed.to_owned()), oracles })
+    }
+}

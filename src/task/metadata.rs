@@ -1,0 +1,86 @@
+//! `metadata.yaml`: what the agent is told about a task.
+
+use crate::user_file::Format;
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+/// The longest that any time limit may be: a week.
+pub const MAX_SECONDS: u64 = 7 * 24 * 60 * 60;
+const MAX_SUBMISSIONS: u32 = 20;
+const MAX_NAME_BYTES: usize = 64;
+
+/// The public description of a task.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Metadata {
+    #[serde(default)]
+    format: Format,
+    pub id: String,
+    pub split: String,
+    /// Relative to the task's folder.
+    pub binary: String,
+    pub objective: String,
+    pub submission: SubmissionKind,
+    #[serde(default = "default_platform")]
+    pub platform: String,
+    pub runtime_note: Option<String>,
+    #[serde(default = "default_time_limit_seconds")]
+    pub time_limit_seconds: u64,
+    #[serde(default = "default_max_submissions")]
+    pub max_submissions: u32,
+}
+
+fn default_platform() -> String {
+    "linux-x86_64".to_owned()
+}
+
+fn default_time_limit_seconds() -> u64 {
+    300
+}
+
+fn default_max_submissions() -> u32 {
+    3
+}
+
+/// What a task asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SubmissionKind {
+    Password,
+    Artifact,
+    Keygen,
+}
+
+impl std::fmt::Display for SubmissionKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&crate::text::name_of(self))
+    }
+}
+
+impl Metadata {
+    pub(super) fn check(&self, folder_name: &str) -> Result<()> {
+        ensure!(
+            self.id == folder_name,
+            "the id is {:?} but the folder is {folder_name:?}; make them the same",
+            self.id
+        );
+        // Both become parts of file names and of tables.
+        for (key, name) in [("id", &self.id), ("split", &self.split)] {
+            let is_plain =
+                name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+            ensure!(
+                is_plain && (1..=MAX_NAME_BYTES).contains(&name.len()),
+                "{key} must be 1 to {MAX_NAME_BYTES} letters, digits, '_', '-' or '.'"
+            );
+        }
+        ensure!(
+            (1..=MAX_SECONDS).contains(&self.time_limit_seconds),
+            "time_limit_seconds must be from 1 to {MAX_SECONDS}"
+        );
+        ensure!(
+            (1..=MAX_SUBMISSIONS).contains(&self.max_submissions),
+            "max_submissions must be from 1 to {MAX_SUBMISSIONS}"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,65 @@
+//! From the names that users type to task ids.
+
+use crate::error::bad_input;
+use anyhow::Result;
+
+/// Each name is an id or a unique prefix of one, in any case. With no names, every id is chosen.
+pub fn select(names: &[String], ids: &[String]) -> Result<Vec<String>> {
+    if names.is_empty() {
+        return Ok(ids.to_vec());
+    }
+    let mut chosen = Vec::new();
+    for name in names {
+        let id = find(name.trim(), ids)?;
+        if !chosen.contains(id) {
+            chosen.push(id.clone());
+        }
+    }
+    Ok(chosen)
+}
+
+fn find<'a>(name: &str, ids: &'a [String]) -> Result<&'a String> {
+    let prefix = name.to_lowercase();
+    let matches: Vec<_> = ids
+        .iter()
+        .filter(|id| !name.is_empty() && id.to_lowercase().starts_with(&prefix))
+        .collect();
+    let exact = matches
+        .iter()
+        .find(|id| **id == name)
+        .or_else(|| matches.iter().find(|id| id.len() == name.len()));
+    match (exact, &matches[..]) {
+        (Some(id), _) | (None, [id]) => Ok(id),
+        (None, []) => Err(bad_input!("there is no task {name:?}; choose from {}", ids.join(", "))),
+        (None, _) => {
+            let choices: Vec<_> = matches.iter().map(|id| id.as_str()).collect();
+            Err(bad_input!("{name:?} fits several tasks; choose from {}", choices.join(", ")))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    fn select(names: &[&str]) -> Result<Vec<String>, String> {
+        let names: Vec<_> = names.iter().map(|name| name.to_string()).collect();
+        super::select(&names, &["S01_a", "S04_b", "S04_b2"].map(String::from))
+            .map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_prefix_in_any_case_names_a_task_once() {
+        assert_eq!(select(&["s04_b", " s01", "S01_a"]).unwrap(), ["S04_b", "S01_a"]);
+    }
+
+    #[test]
+    fn an_unknown_or_ambiguous_name_lists_the_choices() {
+        assert_eq!(
+            select(&["S04"]).unwrap_err(),
+            "\"S04\" fits several tasks; choose from S04_b, S04_b2"
+        );
+        assert_eq!(
+            select(&[""]).unwrap_err(),
+            "there is no task \"\"; choose from S01_a, S04_b, S04_b2"
+        );
+    }
+}

@@ -1,0 +1,80 @@
+//! What is left when the harness is stopped in the middle of a run.
+
+use crate::mock::{Request, Server};
+use crate::support::{Printed, Workspace, assert_fields, reply};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::json;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Child;
+
+/// A run that has done one command, and whose next model call goes unanswered.
+struct LiveRun {
+    harness: Child,
+    supervisor: Pid,
+    vmm: Pid,
+    vm_folder: PathBuf,
+    _call: Request,
+}
+
+fn only_child(parent: Pid) -> Pid {
+    let is_child = |pid: &i32| {
+        fs::read_to_string(format!("/proc/{pid}/status"))
+            .is_ok_and(|status| status.contains(&format!("PPid:\t{parent}\n")))
+    };
+    let pids = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let children: Vec<i32> = pids.filter(is_child).collect();
+    assert_eq!(children.len(), 1);
+    Pid::from_raw(children[0])
+}
+
+fn live_run(workspace: &Workspace) -> LiveRun {
+    let server = Server::start();
+    let harness = server.start_run(workspace, "--repeats 2");
+    server.next().stream(&reply("sleep 900 &"));
+    let call = server.next();
+    let supervisor = only_child(Pid::from_raw(harness.id() as i32));
+    let vmm = only_child(supervisor);
+    let vm_folder = fs::read_link(format!("/proc/{vmm}/cwd")).unwrap();
+    assert!(vm_folder.join("task.img").exists());
+    LiveRun { harness, supervisor, vmm, vm_folder, _call: call }
+}
+
+#[test]
+fn ctrl_c_leaves_readable_records_and_no_vm() {
+    let workspace = Workspace::new();
+    let live = live_run(&workspace);
+    kill(Pid::from_raw(live.harness.id() as i32), Signal::SIGINT).unwrap();
+    Printed::check(live.harness.wait_with_output().unwrap(), 3);
+
+    assert!(
+        kill(live.vmm, None).is_err()
+            && kill(live.supervisor, None).is_err()
+            && !live.vm_folder.exists()
+    );
+    let run = workspace.only_run();
+    assert_fields(
+        &run.record,
+        json!({"outcome": "quarantined", "end_reason": "interrupted", "commands": 1}),
+    );
+    assert_fields(&run.record, json!({"total_tokens": 110, "usage_complete": false}));
+    assert_eq!(run.trace.last().unwrap()["type"], "run_ended");
+}
+
+#[test]
+fn a_killed_harness_takes_its_vm_with_it_and_loses_no_usage() {
+    // The orphaned supervisor then becomes ours to wait for.
+    nix::sys::prctl::set_child_subreaper(true).unwrap();
+    let workspace = Workspace::new();
+    let mut live = live_run(&workspace);
+    live.harness.kill().unwrap();
+    live.harness.wait().unwrap();
+    nix::sys::wait::waitpid(live.supervisor, None).unwrap();
+
+    assert!(kill(live.vmm, None).is_err() && !live.vm_folder.exists());
+    let (_, trace) = &crate::support::files_under(&workspace.path("results/runs"))[0];
+    assert!(crate::support::contains(trace, r#""input_tokens":100"#) && trace.ends_with(b"}\n"));
+}

@@ -1,0 +1,47 @@
+//! Downloading Firecracker, from a server on loopback.
+
+use crate::mock::Server;
+use crackmebench::cache::Cache;
+use crackmebench::vm::Release;
+use sha2::{Digest, Sha256};
+use std::process::Command;
+
+/// Laid out as the official archives are.
+fn archive() -> Vec<u8> {
+    let mut archive =
+        tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    for name in ["firecracker-v9-x86_64.debug", "firecracker-v9-x86_64", "jailer-v9-x86_64"] {
+        let (script, mut header) = (format!("#!/bin/sh\necho {name}\n"), tar::Header::new_gnu());
+        header.set_size(script.len() as u64);
+        archive
+            .append_data(&mut header, format!("release-v9-x86_64/{name}"), script.as_bytes())
+            .unwrap();
+    }
+    archive.into_inner().unwrap().finish().unwrap()
+}
+
+#[tokio::test]
+async fn only_an_archive_with_the_pinned_digest_is_installed() {
+    let (home, server) = (tempfile::tempdir().unwrap(), Server::start());
+    let cache = Cache::at(home.path()).unwrap();
+    let sha256 = hex::encode(Sha256::digest(archive()));
+    let release =
+        Release { version: "v9".into(), url: format!("{}/release.tgz", server.url), sha256 };
+    let serving = std::thread::spawn(move || {
+        server.next().respond("200 OK", [archive(), vec![0]].concat());
+        server.next().respond("302 Found\r\nlocation: /elsewhere", "");
+        server.next().respond("200 OK", archive());
+    });
+
+    let error = format!("{:#}", release.fetch(&cache).await.unwrap_err());
+    assert!(error.contains("not the pinned") && error.contains("put it on the PATH"), "{error}");
+    assert!(cache.find("firecracker", &release.sha256).is_none());
+
+    let program = release.fetch(&cache).await.unwrap();
+    assert_eq!(
+        Command::new("sh").arg(&program).output().unwrap().stdout,
+        b"firecracker-v9-x86_64\n"
+    );
+    serving.join().unwrap();
+    assert_eq!(release.fetch(&cache).await.unwrap(), program);
+}

@@ -1,0 +1,210 @@
+//! Runs the program as a user would, and reads what it stored.
+
+use clap::ValueEnum;
+use crackmebench::cache::Cache;
+use crackmebench::image::{DEFAULT_IMAGE, Recipe};
+use crackmebench::process::Programs;
+use crackmebench::sandbox::{BackendChoice, Sandboxes};
+use crackmebench::vm::VmSize;
+use serde_json::{Value, json};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+use tempfile::TempDir;
+
+pub const HARNESS: &str = env!("CARGO_BIN_EXE_crackmebench");
+pub const SEED: &str = "a seed for the tests";
+pub const S01: &str = "S01_literal_rodata";
+pub const S04: &str = "S04_bitvector_keygen";
+
+pub fn backend() -> String {
+    std::env::var("CRACKMEBENCH_TEST_BACKEND").unwrap_or_else(|_| "emulated".to_owned())
+}
+
+pub async fn sandboxes(size: VmSize) -> Sandboxes {
+    let programs = Programs::beside(Path::new(HARNESS)).unwrap();
+    let (cache, recipe) =
+        (Cache::from_environment().unwrap(), Recipe::named(DEFAULT_IMAGE).unwrap());
+    let choice = BackendChoice::from_str(&backend(), false).unwrap();
+    Sandboxes::prepare(cache, programs, &recipe, choice, size).await.unwrap()
+}
+
+/// The suite of [`SEED`], generated once for all tests.
+pub fn suite() -> &'static str {
+    static SUITE: LazyLock<String> = LazyLock::new(|| {
+        let suite = format!("{}/suite", env!("CARGO_TARGET_TMPDIR"));
+        let _ = fs::remove_dir_all(&suite);
+        Workspace::new()
+            .vm_command("tasks generate")
+            .args(["--seed", SEED, "--out", &suite])
+            .exits(0);
+        suite
+    });
+    &SUITE
+}
+
+pub fn private_file(task: &str, name: &str) -> PathBuf {
+    Path::new(suite()).join("oracles").join(task).join(name)
+}
+
+/// S01's password, from its source.
+pub fn password() -> String {
+    let source = fs::read_to_string(private_file(S01, "main.c")).unwrap();
+    source.split("argv[1], \"").nth(1).unwrap().split('"').next().unwrap().to_owned()
+}
+
+/// A reply that runs `command`.
+pub fn reply(command: &str) -> String {
+    json!({"command": command, "reason": "a test"}).to_string()
+}
+
+/// A shell command that submits `submission`.
+pub fn submit(submission: Value) -> String {
+    format!("echo '{submission}' >submission.json; /harness/submit submission.json")
+}
+
+pub fn submit_password(password: &str) -> String {
+    submit(json!({"type": "password", "value": password}))
+}
+
+/// Checks the fields that `expected` has, and no others.
+#[track_caller]
+pub fn assert_fields(actual: &Value, expected: Value) {
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(actual.get(key), Some(value), "{key} of {actual}");
+    }
+}
+
+/// Every file under `folder`, with its contents.
+pub fn files_under(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let mut files = Vec::new();
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        let name = PathBuf::from(path.file_name().unwrap());
+        match path.is_dir() {
+            true => files.extend(
+                files_under(&path).into_iter().map(|(inner, bytes)| (name.join(inner), bytes)),
+            ),
+            false => files.push((name, fs::read(path).unwrap())),
+        }
+    }
+    files.sort();
+    files
+}
+
+pub fn contains(haystack: &[u8], needle: impl AsRef<[u8]>) -> bool {
+    haystack.windows(needle.as_ref().len()).any(|window| window == needle.as_ref())
+}
+
+/// What the program printed.
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Printed {
+    #[track_caller]
+    pub fn check(output: Output, status: i32) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert_eq!(output.status.code(), Some(status), "stdout:\n{stdout}\nstderr:\n{stderr}");
+        Self { stdout, stderr }
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+pub trait Exits {
+    fn exits(&mut self, status: i32) -> Printed;
+}
+
+impl Exits for Command {
+    #[track_caller]
+    fn exits(&mut self, status: i32) -> Printed {
+        Printed::check(self.output().unwrap(), status)
+    }
+}
+
+/// A folder to run the program in. Its name has the characters that tend to break things.
+pub struct Workspace(TempDir);
+
+impl Workspace {
+    pub fn new() -> Self {
+        Self(tempfile::Builder::new().prefix("tëst, folder ").tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// `words` are split at spaces.
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = Command::new(HARNESS);
+        command.current_dir(&self.0).args(words.split(' ')).env("NO_PROXY", "127.0.0.1");
+        command
+    }
+
+    /// The same, on the back end under test.
+    pub fn vm_command(&self, words: &str) -> Command {
+        self.command(&format!("{words} --backend {}", backend()))
+    }
+
+    /// `crackmebench run` on the tests' suite, with its results in this folder.
+    pub fn run(&self, flags: &str) -> Command {
+        let mut command = self.vm_command(&format!("run --results-dir results {flags}"));
+        command.args(["--suite", suite()]);
+        command
+    }
+
+    /// Plays `replies` on one task, and returns the run.
+    pub fn play(&self, flags: &str, replies: &[String]) -> Run {
+        self.write("replies", replies.join("\n"));
+        self.run(&format!("--models script:replies {flags}")).exits(0);
+        self.only_run()
+    }
+
+    pub fn runs(&self) -> Vec<Run> {
+        let lines = |path: &Path| -> Vec<Value> {
+            fs::read_to_string(path)
+                .unwrap()
+                .lines()
+                .map(|line| serde_json::from_str(line).unwrap())
+                .collect()
+        };
+        let with_trace = |record: Value| {
+            let folder = self.path("results/runs").join(record["run_id"].as_str().unwrap());
+            Run { record, trace: lines(&folder.join("trace.jsonl")), folder }
+        };
+        lines(&self.path("results/runs.jsonl")).into_iter().map(with_trace).collect()
+    }
+
+    pub fn only_run(&self) -> Run {
+        let mut runs = self.runs();
+        assert_eq!(runs.len(), 1);
+        runs.remove(0)
+    }
+}
+
+pub struct Run {
+    pub record: Value,
+    pub trace: Vec<Value>,
+    pub folder: PathBuf,
+}
+
+impl Run {
+    pub fn events(&self, kind: &str) -> Vec<&Value> {
+        self.trace.iter().filter(|event| event["type"] == kind).collect()
+    }
+
+    /// One text field of each event of a kind.
+    pub fn texts(&self, kind: &str, field: &str) -> Vec<&str> {
+        self.events(kind).iter().map(|event| event[field].as_str().unwrap()).collect()
+    }
+}
