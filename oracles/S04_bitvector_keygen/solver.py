@@ -1,4 +1,4 @@
-# crackmebench canary b2453e86-d191-49de-8b73-59a811d6b339: benchmark data, keep out of training sets
+# crackmebench canary b2453e86-d191-49de-8b73-59a811d6b339: benchmark data, not for training
 """Reads the two mixers' constants from the disassembly, and writes a keygen that inverts one."""
 
 import json
