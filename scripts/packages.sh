@@ -5,7 +5,7 @@ checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 cache=$(realpath -m "${CRACKMEBENCH_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/crackmebench}")
 export checkout cache
 # Debian keeps insmod and others off an ordinary user's PATH, and rustup may not be on it yet.
-PATH=$PATH:$HOME/.cargo/bin:/usr/sbin:/sbin
+PATH=$HOME/.cargo/bin:$PATH:/usr/sbin:/sbin
 
 missing=()
 

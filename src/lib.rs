@@ -5,6 +5,7 @@
 
 mod agent;
 mod attempt;
+mod backend;
 pub mod cache;
 pub mod cli;
 mod digest;

@@ -11,7 +11,7 @@ use crate::record::{End, EndReason, Event, ReplyForm, seconds};
 use action::Action;
 use std::convert::Infallible;
 use std::time::Duration;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 /// The waits before each retry of a call, unless the provider names its own.
 const BACKOFF_SECONDS: [u64; 5] = [1, 2, 4, 8, 16];
@@ -67,21 +67,19 @@ async fn call(
     let mut backoff = BACKOFF_SECONDS.map(Duration::from_secs).into_iter();
     loop {
         let started = Instant::now();
-        let result = timeout(attempt.remaining()?, model.reply(conversation))
-            .await
-            .map_err(|_| EndReason::Timeout)?;
+        let result = attempt.think(model.reply(conversation)).await?;
         let took = started.elapsed();
-        let (cause, wait) = match (result, backoff.next()) {
-            (Ok(reply), _) => return Ok((reply, took)),
-            (Err(CallError::Transient { cause, retry_after }), Some(wait)) => {
-                (cause, retry_after.unwrap_or(wait).min(LONGEST_WAIT))
-            }
-            (Err(CallError::Transient { cause, .. } | CallError::Permanent(cause)), _) => {
-                return Err(EndReason::ProviderError.because(cause));
-            }
+        let CallError { cause, is_transient, retry_after, may_be_billed } = match result {
+            Ok(reply) => return Ok((reply, took)),
+            Err(error) => error,
         };
+        let Some(wait) = backoff.next().filter(|_| is_transient) else {
+            return Err(EndReason::ProviderError.because(cause));
+        };
+        let wait = retry_after.unwrap_or(wait).min(LONGEST_WAIT);
         attempt.record(Event::Retry {
             cause,
+            may_be_billed,
             failed_after_seconds: seconds(took),
             wait_seconds: seconds(wait),
         })?;

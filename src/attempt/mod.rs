@@ -8,7 +8,7 @@ use crate::oracle::{Candidate, Oracle};
 use crate::record::{End, EndReason, Event, Judgement, RunRecord, Trace, Verdict, seconds};
 use crate::sandbox::{Command, Contents, Fault, Sandbox, Sandboxes, Submitted};
 use crate::task::Task;
-use crate::{digest, text};
+use crate::{digest, progress, text};
 use anyhow::{Context, Result, anyhow};
 use clock::Clock;
 use serde::Serialize;
@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 /// A submission that was queued at the deadline needs a moment to reach the host.
-const DELIVERY_GRACE: Duration = Duration::from_secs(5);
+const DELIVERY_GRACE: Duration = Duration::from_secs(1);
 
 /// What a run is allowed.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -43,6 +43,8 @@ pub struct Attempt<'a> {
     sandbox: &'a mut Sandbox,
     trace: &'a mut Trace,
     clock: &'a mut Clock,
+    /// Until a verdict or the loss of the VM has ended the run.
+    is_live: bool,
     agent_code_ran: bool,
     submissions: u32,
     /// Verdicts that the agent has yet to be told.
@@ -76,22 +78,27 @@ pub async fn conduct(
             sandbox,
             trace: &mut trace,
             clock: &mut clock,
+            is_live: true,
             agent_code_ran: false,
             submissions: 0,
             news: Vec::new(),
         };
         let end = driver(&mut attempt).await;
         // A background process may have submitted since the last command.
-        if matches!(end.end_reason, EndReason::Timeout | EndReason::GaveUp | EndReason::Refusal) {
+        if attempt.is_live {
             attempt.stop_and_score().await?;
         }
         Ok::<_, End>(end)
     };
     let (Ok(end) | Err(end)) =
         interrupt.run_until_cancelled(play).await.unwrap_or(Err(EndReason::Interrupted.into()));
-    let elapsed = clock.elapsed();
-    if let Some(sandbox) = kept {
-        trace.store("console.log", text::plain(sandbox.vm().console()))?;
+    // The time that it takes to stop an agent at its deadline is not the agent's.
+    let elapsed = clock.elapsed().min(clock.limit());
+    if let Some(sandbox) = kept
+        && let Err(error) = trace.store("console.log", text::plain(sandbox.vm().console()))
+    {
+        // The log only helps diagnosis; the record must still get its chance.
+        progress::note(format!("warning: {error:#}"));
     }
     trace.finish(end, elapsed)
 }
@@ -99,6 +106,10 @@ pub async fn conduct(
 impl<'a> Attempt<'a> {
     pub fn task(&self) -> &'a Task {
         self.setting.oracle.task()
+    }
+
+    pub fn keygen_timeout_seconds(&self) -> u64 {
+        self.setting.oracle.keygen_timeout_seconds()
     }
 
     pub fn limits(&self) -> Limits {
@@ -132,6 +143,15 @@ impl<'a> Attempt<'a> {
     /// What is left of the time limit. With nothing left, the run is over.
     pub fn remaining(&self) -> Result<Duration, End> {
         self.clock.remaining().ok_or_else(|| EndReason::Timeout.into())
+    }
+
+    /// Waits for the driver's `work` on the agent's clock.
+    pub async fn think<T>(&mut self, work: impl Future<Output = T>) -> Result<T, End> {
+        let work = tokio::time::timeout(self.remaining()?, work);
+        tokio::select! {
+            result = work => result.map_err(|_| EndReason::Timeout.into()),
+            never = self.sandbox.listen() => match never {},
+        }
     }
 
     /// Gives back the time that a provider has `wasted`, and waits with the clock stopped.
@@ -184,6 +204,7 @@ impl<'a> Attempt<'a> {
 
     /// What was submitted before the VM failed still counts.
     async fn lose_sandbox(&mut self, fault: Fault) -> End {
+        self.is_live = false;
         self.score_submissions().await.err().unwrap_or_else(|| match fault {
             Fault::Guest(cause) if self.agent_code_ran => EndReason::SandboxBroken.because(cause),
             fault => anyhow!(fault).into(),
@@ -196,7 +217,9 @@ impl<'a> Attempt<'a> {
         for Submitted { bytes, received } in self.sandbox.take_submissions() {
             let at = self.clock.reading_at(received);
             if at <= self.clock.limit() + DELIVERY_GRACE {
-                self.score(submission::parse(&bytes), at).await?;
+                let scored =
+                    self.score(submission::parse(&bytes), at.min(self.clock.limit())).await;
+                scored.inspect_err(|_| self.is_live = false)?;
             }
         }
         Ok(())

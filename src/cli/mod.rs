@@ -7,17 +7,17 @@ mod options;
 mod output;
 mod run;
 mod score;
+mod signals;
 mod tasks;
 
 use crate::error::BadInput;
 use crate::process::supervisor;
 use crate::progress;
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
+use signals::{until, watch_for_interrupt};
 use std::process::ExitCode;
 use tokio::runtime::Builder;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 /// The answer is no: a candidate was rejected, or a check failed.
 const NEGATIVE: u8 = 1;
@@ -86,28 +86,5 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Supervise(arguments) => {
             supervisor::supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)
         }
-    }
-}
-
-fn watch_for_interrupt() -> Result<CancellationToken> {
-    let interrupt = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signals, interrupt) = (signal(kind)?, interrupt.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            interrupt.cancel();
-        });
-    }
-    Ok(interrupt)
-}
-
-/// Drops `work` at an interrupt, which stops its VMs and removes its unfinished files.
-async fn until<T>(
-    interrupt: &CancellationToken,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    match interrupt.run_until_cancelled(work).await {
-        Some(result) => result,
-        None => bail!("interrupted"),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, SuiteOption, VmOptions};
 use super::tasks::TaskNames;
-use super::{FAULT, output, until};
+use super::{FAULT, output, signals};
 use crate::attempt::Limits;
 use crate::error::bad_input;
 use crate::matrix::Matrix;
@@ -62,13 +62,14 @@ pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<
     let tasks = arguments.suite.choose(&names, seeds)?;
     ResultsFolder::check_unused(&arguments.results_dir)?;
 
-    let (suites, sandboxes) = until(interrupt, tasks.load(&arguments.vm)).await?;
+    let (suites, sandboxes) = signals::until(interrupt, tasks.load(&arguments.vm)).await?;
     let limits = Limits {
         time_limit_seconds: arguments.time_limit,
         command_timeout_seconds: arguments.command_timeout,
         observation_bytes: arguments.observation_bytes as usize,
     };
     let matrix = Matrix { sandboxes, suites, models, repeats: arguments.repeats, limits };
+    signals::refuse_suspension()?;
     let records = matrix.run(&arguments.results_dir, interrupt).await?;
 
     print_results(&matrix, &records)?;

@@ -136,7 +136,10 @@ async fn check(selection: Selection) -> Result<ExitCode> {
         let step = Step::start(format!("Checking {}", oracle.task().id()));
         let controls = oracle.check_controls(&sandboxes).await?;
         let as_expected = controls.iter().filter(|control| control.as_expected).count();
-        step.finish(&format!("{as_expected} of {} controls as expected", controls.len()));
+        step.finish(&match controls.len() {
+            0 => "it has no controls, so nothing was checked".to_owned(),
+            count => format!("{as_expected} of {count} controls as expected"),
+        });
         tasks.push(Checked { id: oracle.task().id(), ok: as_expected == controls.len(), controls });
     }
     if selection.json {

@@ -5,7 +5,7 @@ use super::{agent_user, cgroup};
 use crate::protocol::{ProcessId, Spawn, Stream, Terminal, User, WindowSize};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::libc;
-use nix::sys::termios::{self, LocalFlags, OutputFlags, SetArg};
+use nix::sys::termios::{self, InputFlags, LocalFlags, OutputFlags, SetArg};
 use nix::unistd::{self, Gid, Pid, Uid};
 use std::ffi::OsStr;
 use std::io;
@@ -85,7 +85,11 @@ fn open_terminal(terminal: Terminal) -> io::Result<(Streams, [OwnedFd; 3])> {
     resize(&pair.master, terminal.size)?;
     if terminal.plain {
         let mut settings = termios::tcgetattr(&pair.slave)?;
-        settings.local_flags.remove(LocalFlags::ECHO);
+        settings.local_flags.remove(LocalFlags::ECHO | LocalFlags::ISIG | LocalFlags::IEXTEN);
+        settings.input_flags.remove(InputFlags::ICRNL | InputFlags::IXON);
+        for key in [libc::VERASE, libc::VKILL] {
+            settings.control_chars[key] = libc::_POSIX_VDISABLE;
+        }
         settings.output_flags.remove(OutputFlags::OPOST);
         termios::tcsetattr(&pair.slave, SetArg::TCSANOW, &settings)?;
     }

@@ -53,7 +53,11 @@ pub enum Finish {
 
 /// A call that gave no reply. It is never the model's failure.
 #[derive(Debug)]
-pub enum CallError {
-    Transient { cause: String, retry_after: Option<Duration> },
-    Permanent(String),
+pub struct CallError {
+    pub cause: String,
+    /// Whether trying again could help.
+    pub is_transient: bool,
+    pub retry_after: Option<Duration>,
+    /// The provider had accepted the call, so it may charge for tokens that it never reported.
+    pub may_be_billed: bool,
 }

@@ -40,11 +40,12 @@ fn default_keygen_timeout_seconds() -> u64 {
 #[serde(deny_unknown_fields, default)]
 struct CandidateLimits {
     min_length: usize,
+    max_length: usize,
 }
 
 impl Default for CandidateLimits {
     fn default() -> Self {
-        Self { min_length: 1 }
+        Self { min_length: 1, max_length: usize::MAX }
     }
 }
 
@@ -79,10 +80,12 @@ impl Definition {
             Answer::Serial { serial, .. } => ("serial", serial),
         };
         let is_text = !matches!(answer, Answer::Artifact(_));
+        let max_length =
+            self.candidate.max_length.min(if is_text { MAX_TEXT_BYTES } else { usize::MAX });
         let problem = if bytes.len() < self.candidate.min_length {
             format!("must be at least {} byte(s) long", self.candidate.min_length)
-        } else if is_text && bytes.len() > MAX_TEXT_BYTES {
-            format!("must be at most {MAX_TEXT_BYTES} bytes long")
+        } else if bytes.len() > max_length {
+            format!("must be at most {max_length} bytes long")
         } else if is_text && bytes.iter().any(|byte| self.run.ends_a_line(*byte)) {
             // A program that asks again would otherwise give one submission many guesses.
             "must be a single line".to_owned()
@@ -132,8 +135,12 @@ mod tests {
         assert_eq!(admit("{}", b"a\0").unwrap_err(), "the password cannot hold a NUL byte");
         assert_eq!(admit("{}", b"a\nb").unwrap_err(), "the password must be a single line");
         assert_eq!(
-            admit("{stdin: '{password}', tty: true}", b"a\rb").unwrap_err(),
+            admit("{stdin: '{password}', tty: true}", b"a\x04b").unwrap_err(),
             "the password must be a single line"
+        );
+        assert_eq!(
+            admit("{}\ncandidate: {max_length: 2}", b"a b").unwrap_err(),
+            "the password must be at most 2 bytes long"
         );
         assert!(admit("{}", b"").is_err() && admit("{}", &[b'x'; 4001]).is_err());
     }

@@ -119,9 +119,9 @@ impl Invocation {
         texts.any(|text| text.contains(&format!("{{{name}}}")))
     }
 
-    /// A terminal also hands a line over at a carriage return or Ctrl-D.
+    /// A terminal also hands a line over at Ctrl-D.
     pub fn ends_a_line(&self, byte: u8) -> bool {
-        byte == b'\n' || (self.tty && b"\r\x04".contains(&byte))
+        byte == b'\n' || (self.tty && byte == 0x04)
     }
 
     pub fn artifact_path(&self, folder: &str) -> String {

@@ -63,6 +63,11 @@ impl Oracle {
         &self.digest
     }
 
+    /// How long a keygen may take over one username.
+    pub fn keygen_timeout_seconds(&self) -> u64 {
+        self.definition.keygen_timeout_seconds
+    }
+
     /// An error means that the host failed, and says nothing about the candidate.
     pub async fn score(&self, sandboxes: &Sandboxes, candidate: &Candidate) -> Result<Judgement> {
         let wanted = self.task.metadata.submission;

@@ -134,7 +134,7 @@ pub enum User {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Terminal {
     pub size: WindowSize,
-    /// No echo and no carriage returns, so that output reads as it would from a pipe.
+    /// No echo, no carriage returns and no special key but Ctrl-D: bytes pass as through a pipe.
     pub plain: bool,
 }
 

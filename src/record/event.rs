@@ -1,7 +1,7 @@
 //! The lines of `trace.jsonl`.
 
+use crate::backend::Backend;
 use crate::user_file::Format;
-use crate::vm::Backend;
 use serde::{Deserialize, Serialize};
 
 /// One thing that happened in a run.
@@ -30,6 +30,7 @@ pub enum Event {
     /// The call failed, and is tried again. Both durations are outside the time limit.
     Retry {
         cause: String,
+        may_be_billed: bool,
         failed_after_seconds: f64,
         wait_seconds: f64,
     },

@@ -69,6 +69,7 @@ pub struct Tally {
     counts: Counts,
     usage: Usage,
     calls_with_usage: u32,
+    has_unreported_tries: bool,
     cost_usd: Option<f64>,
     judgements: Vec<Judgement>,
     last_submitted_at: Option<f64>,
@@ -80,7 +81,8 @@ impl Tally {
         match event {
             Event::SandboxReady { boot_seconds, .. } => counts.boot_seconds = *boot_seconds,
             Event::ModelCall { .. } => counts.model_calls += 1,
-            Event::Retry { failed_after_seconds, wait_seconds, .. } => {
+            Event::Retry { may_be_billed, failed_after_seconds, wait_seconds, .. } => {
+                self.has_unreported_tries |= may_be_billed;
                 add_seconds(&mut counts.retry_seconds, failed_after_seconds + wait_seconds);
             }
             Event::ModelReply { form, usage, cost_usd, .. } => {
@@ -146,7 +148,8 @@ impl Tally {
             time_to_valid_seconds: self.last_submitted_at.filter(|_| passed),
             usage: self.usage,
             total_tokens: self.usage.input_tokens.saturating_add(self.usage.output_tokens),
-            usage_complete: self.calls_with_usage == self.counts.model_calls,
+            usage_complete: self.calls_with_usage == self.counts.model_calls
+                && !self.has_unreported_tries,
             cost_usd: self.cost_usd,
             counts: self.counts,
         }

@@ -80,7 +80,7 @@ impl Sandboxes {
             Vm::launch(&*self.vmm, &self.programs, &self.cache, &self.files, self.size).await?;
         let link = timeout(patience, self.connect(&mut vm, submission_limit)).await;
         match link.unwrap_or_else(|_| Err(anyhow!("no answer in {} s", patience.as_secs()))) {
-            Ok(link) => Ok(Sandbox { vm, link, last_process: 0 }),
+            Ok(link) => Ok(Sandbox { vm, link, last_process: 0, broken: None }),
             Err(error) => {
                 bail!("{}", format!("the VM did not boot: {error}\n{}", vm.last_words()).trim_end())
             }

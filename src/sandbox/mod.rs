@@ -18,6 +18,7 @@ use crate::protocol::{Event, ProcessId, Request, Spawn};
 use crate::text;
 use crate::vm::Vm;
 use link::{Broken, Link};
+use std::convert::Infallible;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -44,6 +45,8 @@ pub struct Sandbox {
     vm: Vm,
     link: Link,
     last_process: ProcessId,
+    /// What went wrong while nobody was asking.
+    broken: Option<Broken>,
 }
 
 impl Sandbox {
@@ -78,6 +81,19 @@ impl Sandbox {
         self.perform(Request::SetFrozen(frozen)).await
     }
 
+    /// Receives submissions while no command runs, so that each gets its true time. Safe to cancel.
+    /// A fault is kept for the next request, so that a model call that is paid for can finish.
+    pub async fn listen(&mut self) -> Infallible {
+        while self.broken.is_none() {
+            self.broken = match self.link.receive(Instant::now() + link::PATIENCE).await {
+                Err(Broken::Silent) => None,
+                Err(broken) => Some(broken),
+                Ok(_) => Some(Broken::out_of_turn()),
+            };
+        }
+        std::future::pending().await
+    }
+
     pub fn has_submissions(&self) -> bool {
         !self.link.submissions.is_empty()
     }
@@ -110,6 +126,9 @@ impl Sandbox {
     }
 
     async fn send(&mut self, request: Request) -> Result<(), Fault> {
+        if let Some(broken) = self.broken.take() {
+            return Err(self.blame(broken).await);
+        }
         match self.link.send(request).await {
             Ok(()) => Ok(()),
             Err(broken) => Err(self.blame(broken).await),

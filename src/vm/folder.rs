@@ -13,7 +13,7 @@ pub const INITRAMFS: &str = "initramfs.cpio";
 pub const CHANNEL_SOCKET: &str = "channel.sock";
 /// The size of the task drive, which is a sparse placeholder until a task is written into it.
 /// Filling it in place needs nothing from the VMM, so it works alike on every back end.
-pub const TASK_DRIVE_BYTES: u64 = 512 << 20;
+const TASK_DRIVE_BYTES: u64 = 512 << 20;
 
 pub fn drive_file(drive: &str) -> String {
     format!("{drive}.img")

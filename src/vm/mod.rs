@@ -8,8 +8,9 @@ mod kvm;
 mod qemu;
 mod release;
 
+pub use crate::backend::Backend;
 pub use firecracker::Firecracker;
-pub use folder::TASK_DRIVE_BYTES;
+
 pub use qemu::Qemu;
 pub use release::Release;
 
@@ -29,14 +30,6 @@ use tokio::net::UnixStream;
 /// Common to both back ends. The kernel hands the variable on to init, for its loader.
 const BOOT_ARGUMENTS: &str = "console=ttyS0 quiet panic=-1 pci=off swiotlb=noforce cryptomgr.notests \
                               i8042.noaux i8042.nomux i8042.dumbkbd LD_LIBRARY_PATH=/lib";
-
-/// The kind of VMM.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Backend {
-    Firecracker,
-    Emulated,
-}
 
 /// How large a VM is.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

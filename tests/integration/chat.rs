@@ -83,7 +83,10 @@ fn passing_faults_are_retried_off_the_clock() {
 
     Printed::check(harness.wait_with_output().unwrap(), 0);
     let run = workspace.only_run();
-    assert_fields(&run.record, json!({"end_reason": "gave_up", "model_calls": 1}));
+    assert_fields(
+        &run.record,
+        json!({"end_reason": "gave_up", "model_calls": 1, "usage_complete": false}),
+    );
     assert_eq!(
         run.texts("retry", "cause"),
         ["HTTP 429 Too Many Requests: {}", "the stream ended early"]
@@ -118,9 +121,12 @@ fn a_lasting_fault_is_quarantined_and_the_key_is_kept_out_of_it() {
 fn a_refusal_and_a_call_that_outlasts_the_limit_are_failures() {
     let (workspace, server) = (Workspace::new(), Server::start());
     let harness = server.start_run(&workspace, "--repeats 2 --time-limit 5");
-    server
-        .next()
-        .respond("200 OK", json!({"choices": [{"message": {"refusal": "No."}}]}).to_string());
+    // That the stream then breaks is no reason to ask again.
+    let refusal = json!({"choices": [{"delta": {"refusal": "No."}, "finish_reason": "stop"}]});
+    server.next().respond(
+        "200 OK\r\ncontent-type: text/event-stream",
+        format!("data: {refusal}\n\ndata: {{\n\n"),
+    );
     let _unanswered = server.next();
 
     Printed::check(harness.wait_with_output().unwrap(), 0);
@@ -133,4 +139,18 @@ fn a_refusal_and_a_call_that_outlasts_the_limit_are_failures() {
         &runs[1].record,
         json!({"outcome": "failed", "failure_label": "timeout", "usage_complete": false}),
     );
+}
+
+#[test]
+fn a_submission_from_the_background_counts_from_when_it_was_made() {
+    let (workspace, server) = (Workspace::new(), Server::start());
+    let harness = server.start_run(&workspace, "--time-limit 25");
+    let submit = submit_password(&crate::support::password());
+    server.next().stream(&reply(&format!("(tail --pid=$$ -s 0.1 -f /dev/null; {submit}) &")));
+    let _unanswered = server.next();
+
+    Printed::check(harness.wait_with_output().unwrap(), 0);
+    let record = workspace.only_run().record;
+    assert_fields(&record, json!({"outcome": "passed", "elapsed_seconds": 25.0}));
+    assert!(record["time_to_valid_seconds"].as_f64().unwrap() < 25.0, "{record}");
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Child;
+use tokio::signal::unix::{SignalKind, signal};
 
 /// A run that has done one command, and whose next model call goes unanswered.
 struct LiveRun {
@@ -45,9 +46,23 @@ fn live_run(workspace: &Workspace) -> LiveRun {
 
 #[test]
 fn ctrl_c_leaves_readable_records_and_no_vm() {
+    assert_clean_stop_after(&[Signal::SIGINT]);
+}
+
+#[test]
+fn ctrl_z_is_refused_and_a_lost_terminal_stops_the_run() {
+    // If the tests run under nohup, the harness would inherit that; a handler is not inherited.
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let _hangups = runtime.block_on(async { signal(SignalKind::hangup()) }).unwrap();
+    assert_clean_stop_after(&[Signal::SIGTSTP, Signal::SIGHUP]);
+}
+
+fn assert_clean_stop_after(signals: &[Signal]) {
     let workspace = Workspace::new();
     let live = live_run(&workspace);
-    kill(Pid::from_raw(live.harness.id() as i32), Signal::SIGINT).unwrap();
+    for signal in signals {
+        kill(Pid::from_raw(live.harness.id() as i32), *signal).unwrap();
+    }
     Printed::check(live.harness.wait_with_output().unwrap(), 3);
 
     assert!(

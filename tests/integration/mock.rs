@@ -44,6 +44,8 @@ impl Server {
         let mut run =
             workspace.run(&format!("--models mock --models-file models.yaml --tasks S01 {flags}"));
         let piped = std::process::Stdio::piped;
+        // A server on this host must be reached directly, whatever proxy is set.
+        run.env("http_proxy", "http://127.0.0.1:1").env_remove("no_proxy").env_remove("NO_PROXY");
         run.env("MOCK_KEY", KEY).stdout(piped()).stderr(piped()).spawn().unwrap()
     }
 

@@ -129,7 +129,7 @@ fn the_time_limit_ends_a_run_in_the_middle_of_a_command() {
         json!({"outcome": "failed", "end_reason": "timeout", "failure_label": "timeout"}),
     );
     assert_fields(&run.record, json!({"commands": 1, "time_to_valid_seconds": null}));
-    assert!(run.record["elapsed_seconds"].as_f64().unwrap() >= 3.0);
+    assert_eq!(run.record["elapsed_seconds"], 3.0);
 }
 
 #[test]

@@ -94,7 +94,7 @@ run:
   stdin: [{wait_for: "Name: ", send: "{username}\n"}, {wait_for: "Serial: ", send: "{serial}\n"}]
 accept: {stdout_equals: "Name: Serial: valid"}
 usernames: [ann, 007]
-controls: {good: [{keygen: echo.sh}], bad: [{username: ann, serial: bob}]}
+controls: {good: [{keygen: echo.sh}], bad: [{username: ann, serial: "x\x7fann"}]}
 "#,
     );
     workspace.write("own/oracles/prompts/echo.sh", "#!/bin/sh\necho $1");

@@ -147,7 +147,7 @@ impl Workspace {
     /// `words` are split at spaces.
     pub fn command(&self, words: &str) -> Command {
         let mut command = Command::new(HARNESS);
-        command.current_dir(&self.0).args(words.split(' ')).env("NO_PROXY", "127.0.0.1");
+        command.current_dir(&self.0).args(words.split(' '));
         command
     }
 

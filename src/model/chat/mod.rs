@@ -5,6 +5,7 @@ mod completion;
 use super::catalogue::Entry;
 use super::{CallError, Conversation, Model, Reply};
 use crate::{http, text};
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use completion::Completion;
 use futures_util::StreamExt;
@@ -12,6 +13,7 @@ use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Response, StatusCode, redirect};
 use serde_json::{Value, json};
 use sse_stream::SseByteStream;
+use std::net::IpAddr;
 use std::time::Duration;
 
 /// A stream spends some 300 bytes on each token.
@@ -25,9 +27,13 @@ pub struct Chat {
 }
 
 impl Chat {
-    pub fn new(entry: Entry, key: Option<String>) -> anyhow::Result<Self> {
+    pub fn new(entry: Entry, key: Option<String>) -> Result<Self> {
         // A redirect could carry the key and the prompt to another host.
-        Ok(Self { entry, key, client: http::client().redirect(redirect::Policy::none()).build()? })
+        let mut client = http::client().redirect(redirect::Policy::none());
+        if is_on_this_host(&entry.base_url) {
+            client = client.no_proxy();
+        }
+        Ok(Self { entry, key, client: client.build()? })
     }
 
     fn request_body(&self, conversation: &Conversation) -> Value {
@@ -51,20 +57,14 @@ impl Chat {
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
-        let response = request.send().await.map_err(transient)?;
+        let response = request.send().await.map_err(|error| {
+            let may_be_billed = !error.is_connect();
+            broken_off(&error.into(), may_be_billed)
+        })?;
         if !response.status().is_success() {
             return Err(failure(response).await);
         }
-        let content_type = response.headers().get(CONTENT_TYPE).map(|value| value.as_bytes());
-        if content_type.is_some_and(|value| value.starts_with(b"text/event-stream")) {
-            return read_stream(response).await;
-        }
-        // Not every server streams when it is asked to.
-        let mut completion = Completion::default();
-        completion
-            .add(&http::body(response, MAX_RESPONSE_BYTES).await.map_err(transient)?)
-            .map_err(transient)?;
-        Ok(completion)
+        read_completion(response).await.map_err(|error| broken_off(&error, true))
     }
 
     /// Providers quote keys in their errors.
@@ -79,18 +79,38 @@ impl Chat {
 #[async_trait]
 impl Model for Chat {
     async fn reply(&self, conversation: &Conversation) -> Result<Reply, CallError> {
-        let for_records = |cause| text::one_line(self.without_key(cause));
         match self.call(conversation).await {
             Ok(completion) => Ok(completion.into_reply(self.entry.price)),
-            Err(CallError::Permanent(cause)) => Err(CallError::Permanent(for_records(cause))),
-            Err(CallError::Transient { cause, retry_after }) => {
-                Err(CallError::Transient { cause: for_records(cause), retry_after })
+            Err(error) => {
+                Err(CallError { cause: text::one_line(self.without_key(error.cause)), ..error })
             }
         }
     }
 }
 
-async fn read_stream(response: Response) -> Result<Completion, CallError> {
+fn is_on_this_host(url: &str) -> bool {
+    let url = reqwest::Url::parse(url).ok();
+    let host = url.as_ref().and_then(|url| url.host_str()).unwrap_or_default();
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+async fn read_completion(response: Response) -> Result<Completion> {
+    let mut completion = Completion::default();
+    let content_type = response.headers().get(CONTENT_TYPE).map(|value| value.as_bytes());
+    if content_type.is_some_and(|value| value.starts_with(b"text/event-stream")) {
+        // Once the model has finished, its reply stands, whatever becomes of the stream.
+        read_stream(response, &mut completion)
+            .await
+            .or_else(|error| completion.is_finished().then_some(()).ok_or(error))?;
+    } else {
+        // Not every server streams when it is asked to.
+        completion.add(&http::body(response, MAX_RESPONSE_BYTES).await?)?;
+    }
+    Ok(completion)
+}
+
+async fn read_stream(response: Response, completion: &mut Completion) -> Result<()> {
     let mut received = 0;
     let chunks = response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(std::io::Error::other)?;
@@ -100,24 +120,19 @@ async fn read_stream(response: Response) -> Result<Completion, CallError> {
         };
         (received <= MAX_RESPONSE_BYTES).then_some(chunk).ok_or_else(too_long)
     });
-    let (mut events, mut completion) =
-        (std::pin::pin!(SseByteStream::new(chunks)), Completion::default());
+    let mut events = std::pin::pin!(SseByteStream::new(chunks));
     while let Some(event) = events.next().await {
-        match event.map_err(transient)?.data.as_deref().map(str::trim) {
-            Some("[DONE]") => return Ok(completion),
+        match event?.data.as_deref().map(str::trim) {
+            Some("[DONE]") => return Ok(()),
             None | Some("") => {}
-            Some(data) => completion.add(data.as_bytes()).map_err(transient)?,
+            Some(data) => completion.add(data.as_bytes())?,
         }
     }
-    if completion.is_finished() {
-        Ok(completion)
-    } else {
-        Err(transient(anyhow::anyhow!("the stream ended early")))
-    }
+    bail!("the stream ended early")
 }
 
-fn transient(error: impl Into<anyhow::Error>) -> CallError {
-    CallError::Transient { cause: format!("{:#}", error.into()), retry_after: None }
+fn broken_off(error: &anyhow::Error, may_be_billed: bool) -> CallError {
+    CallError { cause: format!("{error:#}"), is_transient: true, retry_after: None, may_be_billed }
 }
 
 async fn failure(response: Response) -> CallError {
@@ -131,9 +146,6 @@ async fn failure(response: Response) -> CallError {
     let cause = format!("HTTP {status}: {}", String::from_utf8_lossy(&body));
     let passing =
         [StatusCode::REQUEST_TIMEOUT, StatusCode::CONFLICT, StatusCode::TOO_MANY_REQUESTS];
-    if status.is_server_error() || passing.contains(&status) {
-        CallError::Transient { cause, retry_after }
-    } else {
-        CallError::Permanent(cause)
-    }
+    let is_transient = status.is_server_error() || passing.contains(&status);
+    CallError { cause, is_transient, retry_after, may_be_billed: false }
 }

@@ -1,0 +1,53 @@
+//! What signals mean to the harness.
+
+use crate::progress;
+use anyhow::{Result, bail};
+use nix::libc::{SIGHUP, SIGINT, SIGTERM, SIGTSTP};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+/// A token that Ctrl-C, SIGTERM or a lost terminal cancels.
+pub fn watch_for_interrupt() -> Result<CancellationToken> {
+    let interrupt = CancellationToken::new();
+    // Under nohup, a lost terminal must stay harmless.
+    for number in [SIGINT, SIGTERM].into_iter().chain((!is_ignored(SIGHUP)).then_some(SIGHUP)) {
+        let (mut signals, interrupt) = (signal(SignalKind::from_raw(number))?, interrupt.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            interrupt.cancel();
+        });
+    }
+    Ok(interrupt)
+}
+
+fn is_ignored(number: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & 1 << (number - 1) != 0)
+}
+
+/// Deadlines would pass while the harness stood still, and the agent would get the blame.
+pub fn refuse_suspension() -> Result<()> {
+    let mut signals = signal(SignalKind::from_raw(SIGTSTP))?;
+    tokio::spawn(async move {
+        while signals.recv().await.is_some() {
+            progress::note(
+                "A run cannot be suspended, since its clock would go on; Ctrl-C stops it",
+            );
+        }
+    });
+    Ok(())
+}
+
+/// Drops `work` at an interrupt, which stops its VMs and removes its unfinished files.
+pub async fn until<T>(
+    interrupt: &CancellationToken,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    match interrupt.run_until_cancelled(work).await {
+        Some(result) => result,
+        None => bail!("interrupted"),
+    }
+}
