@@ -1,7 +1,7 @@
 //! Reads the files that people write. Every reader of such a file goes through here.
 
 use crate::error::{Blame, bad_input};
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
 use std::{fs::File, io::Read, marker::PhantomData, path::Path};
@@ -42,9 +42,10 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_yaml(&read_text(path)?).blame(path.display())
 }
 
-pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
+pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
     // A snippet of the file could show a key that someone pasted into it.
     serde_saphyr::from_str_with_options(text, serde_saphyr::options! { with_snippet: false })
+        .map_err(|error| anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
 }
 
 /// A value that may be written on its own or as a list.

@@ -7,6 +7,7 @@ use crate::text;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::signal::Signal;
 use std::collections::VecDeque;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -36,8 +37,16 @@ impl Programs {
     pub async fn run_tool(&self, command: &mut Command, step: &Step) -> Result<()> {
         // Declared before the tool so as to close after it: it prints while it cleans up.
         let (mut stdout, mut stderr);
-        let command = command.envs(std::env::vars_os());
-        let mut tool = Supervised::spawn(&self.harness, command, Signal::SIGTERM, None).await?;
+        // A tool that is stopped early may leave temporary files. The folder is as open as /tmp,
+        // since mmdebstrap works under other user ids.
+        let temporary = tempfile::Builder::new()
+            .prefix("crackmebench-")
+            .tempdir()
+            .context("creating a temporary folder")?;
+        std::fs::set_permissions(&temporary, PermissionsExt::from_mode(0o1777))?;
+        let command = command.envs(std::env::vars_os()).env("TMPDIR", temporary.path());
+        let mut tool =
+            Supervised::spawn(&self.harness, command, Signal::SIGTERM, temporary.path()).await?;
         (stdout, stderr) = tool.take_output()?;
         let (log, show) = (Log::default(), |chunk: &[u8]| step.detail(text::last_lines(chunk, 1)));
         let (status, ..) =

@@ -6,6 +6,7 @@
 //! When the program ends first, it writes the wait status.
 
 use anyhow::{Context, Result};
+use nix::errno::Errno;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use std::ffi::OsString;
@@ -28,7 +29,7 @@ pub struct Arguments {
     #[arg(long)]
     stop_signal: Signal,
     #[arg(long)]
-    remove: Option<PathBuf>,
+    remove: PathBuf,
     program: OsString,
     arguments: Vec<OsString>,
 }
@@ -44,21 +45,19 @@ pub struct Supervised {
 
 impl Supervised {
     /// Takes the program, arguments and folder from `command`. The environment holds only what
-    /// `command` sets.
+    /// `command` sets. The folder `remove` goes when the program does.
     pub async fn spawn(
         harness: &Path,
         command: &Command,
         stop_signal: Signal,
-        remove: Option<&Path>,
+        remove: &Path,
     ) -> Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let lifeline = UnixStream::from_std(ours)?;
         let mut supervisor = Command::new(harness);
         supervisor.args(["supervise", "--stop-signal", stop_signal.as_str()]);
-        if let Some(folder) = remove {
-            supervisor.arg("--remove").arg(folder);
-        }
+        supervisor.arg("--remove").arg(remove);
         supervisor.arg("--").arg(command.get_program()).args(command.get_args());
         supervisor.current_dir(command.get_current_dir().unwrap_or(Path::new("/")));
         supervisor
@@ -130,9 +129,7 @@ impl Drop for Supervised {
 /// The body of `crackmebench supervise`.
 pub async fn supervise(arguments: Arguments, interrupt: &CancellationToken) -> Result<()> {
     let result = watch(&arguments, interrupt).await;
-    if let Some(folder) = &arguments.remove {
-        let _ = std::fs::remove_dir_all(folder);
-    }
+    let _ = std::fs::remove_dir_all(&arguments.remove);
     result
 }
 
@@ -142,6 +139,7 @@ async fn watch(arguments: &Arguments, interrupt: &CancellationToken) -> Result<(
     lifeline.set_nonblocking(true)?;
     let mut lifeline = UnixStream::from_std(lifeline)?;
 
+    nix::sys::prctl::set_child_subreaper(true)?;
     let mut command = tokio::process::Command::new(&arguments.program);
     command.args(&arguments.arguments).stdin(Stdio::null()).process_group(0);
     // Covers the supervisor's own death. The signal is tied to this thread, which is the main one.
@@ -164,9 +162,12 @@ async fn watch(arguments: &Arguments, interrupt: &CancellationToken) -> Result<(
     }
     // The child has not been reaped, so its pid cannot have gone to another process.
     killpg(group, stop_signal)?;
-    if tokio::time::timeout(GRACE, child.wait()).await.is_err() {
+    // Orphans come to us too, so this ends only when all that the program started is gone.
+    let mut all_gone =
+        tokio::task::spawn_blocking(|| while nix::sys::wait::wait() != Err(Errno::ECHILD) {});
+    if tokio::time::timeout(GRACE, &mut all_gone).await.is_err() {
         killpg(group, Signal::SIGKILL)?;
-        child.wait().await?;
+        let _ = tokio::time::timeout(GRACE, all_gone).await;
     }
     Ok(())
 }

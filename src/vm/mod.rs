@@ -78,8 +78,7 @@ impl Vm {
         let mut command = vmm.boot_command(folder.path(), size)?;
         command.current_dir(folder.path());
         let mut process =
-            Supervised::spawn(&programs.harness, &command, Signal::SIGKILL, Some(folder.path()))
-                .await?;
+            Supervised::spawn(&programs.harness, &command, Signal::SIGKILL, folder.path()).await?;
         let (stdout, stderr) = process.take_output()?;
         let (console, messages) = (Log::default(), Log::default());
         let logs = (console.clone(), messages.clone());

@@ -127,9 +127,12 @@ fn a_firecracker_that_cannot_boot_is_an_error_only_when_it_was_asked_for() {
     std::os::unix::fs::symlink("/bin/false", workspace.path("bin/firecracker")).unwrap();
     let exec = |backend: &str| {
         let mut exec = workspace.command(&format!("exec S01 --backend {backend}"));
-        let path =
-            format!("{}:{}", workspace.path("bin").display(), std::env::var("PATH").unwrap());
-        exec.env("PATH", path).args(["--suite", crate::support::suite(), "--", "true"]);
+        exec.env("PATH", workspace.search_path()).args([
+            "--suite",
+            crate::support::suite(),
+            "--",
+            "true",
+        ]);
         exec
     };
     let stderr = exec("firecracker").exits(3).stderr;

@@ -2,12 +2,14 @@
 
 use crate::mock::{Request, Server};
 use crate::support::{Printed, Workspace, assert_fields, reply};
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::stat::Mode;
 use nix::unistd::Pid;
 use serde_json::json;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, Stdio};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// A run that has done one command, and whose next model call goes unanswered.
@@ -92,4 +94,30 @@ fn a_killed_harness_takes_its_vm_with_it_and_loses_no_usage() {
     assert!(kill(live.vmm, None).is_err() && !live.vm_folder.exists());
     let (_, trace) = &crate::support::files_under(&workspace.path("results/runs"))[0];
     assert!(crate::support::contains(trace, r#""input_tokens":100"#) && trace.ends_with(b"}\n"));
+}
+
+#[test]
+fn ctrl_c_in_an_image_build_leaves_no_file_and_no_process() {
+    // Stands in for a tool that has made a mess, and whose helper is slow to end.
+    let workspace = Workspace::new();
+    let script = "#!/bin/sh\nmktemp -d\n(trap 'sleep 1; exit' TERM; echo $$ >\"$STARTED\"; sleep 900) &\nwait\n";
+    workspace.write("bin/mmdebstrap", script);
+    fs::set_permissions(workspace.path("bin/mmdebstrap"), PermissionsExt::from_mode(0o755))
+        .unwrap();
+    fs::create_dir(workspace.path("tmp")).unwrap();
+    nix::unistd::mkfifo(&workspace.path("started"), Mode::S_IRWXU).unwrap();
+    let mut build = workspace.command("image build");
+    build.env("PATH", workspace.search_path()).env("STARTED", workspace.path("started"));
+    build.env("CRACKMEBENCH_HOME", workspace.path("cache")).env("TMPDIR", workspace.path("tmp"));
+    let harness = build.stderr(Stdio::piped()).spawn().unwrap();
+
+    let group = fs::read_to_string(workspace.path("started")).unwrap().trim().parse().unwrap();
+    kill(Pid::from_raw(harness.id() as i32), Signal::SIGINT).unwrap();
+    assert!(
+        Printed::check(harness.wait_with_output().unwrap(), 3).stderr.ends_with("interrupted\n")
+    );
+    assert!(killpg(Pid::from_raw(group), None).is_err());
+    for folder in ["tmp", "cache/v1/images"] {
+        assert_eq!(fs::read_dir(workspace.path(folder)).unwrap().count(), 0, "{folder}");
+    }
 }

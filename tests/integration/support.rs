@@ -144,6 +144,11 @@ impl Workspace {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// A `PATH` on which this folder's `bin` comes first.
+    pub fn search_path(&self) -> String {
+        format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap())
+    }
+
     /// `words` are split at spaces.
     pub fn command(&self, words: &str) -> Command {
         let mut command = Command::new(HARNESS);
