@@ -73,7 +73,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_properties())]
+        #![proptest_config(crate::seeded::properties())]
         #[test]
         fn no_control_character_survives(bytes: Vec<u8>) {
             prop_assert!(plain(bytes).chars().all(|c| !c.is_control() || c == '\n' || c == '\t'));

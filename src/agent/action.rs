@@ -115,7 +115,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_properties())]
+        #![proptest_config(crate::seeded::properties())]
         #[test]
         fn any_command_survives_any_prose(text in "x[^\0]*", before in "[^\"]*", after in "[^\"]*") {
             let reply = format!("{before}{}{after}", serde_json::json!({"command": text}));

@@ -144,7 +144,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_properties())]
+        #![proptest_config(crate::seeded::properties())]
         #[test]
         fn no_more_than_the_limit_is_kept(stdout: Vec<u8>, stderr: Vec<u8>, limit in 0..200usize) {
             let length = text::plain(&stdout).len() + text::plain(&stderr).len();

@@ -111,7 +111,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_properties())]
+        #![proptest_config(crate::seeded::properties())]
         #[test]
         fn any_problem_from_a_guest_becomes_one_short_line(problem in r"(.|\x1b|\n){0,900}") {
             let shown = parse(serde_json::json!({"problem": problem}).to_string().as_bytes()).unwrap_err();

@@ -74,7 +74,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_properties())]
+        #![proptest_config(crate::seeded::properties())]
         #[test]
         fn any_frame_is_consumed_whole(body: Vec<u8>) {
             let mut buffer = BytesMut::from(&(body.len() as u32).to_be_bytes()[..]);

@@ -1,7 +1,15 @@
-//! The guest's init: sets the machine up, then does what the host asks.
+//! `crackmebench-init`, the first process of every guest: sets the machine up, then does what the
+//! host asks.
 //!
-//! It knows only [`crate::protocol`]. An agent can read its bytes, so nothing here may refer to a
-//! template, solver or prompt; the linker then leaves them out.
+//! An agent can read its bytes. It therefore shares the protocol's source with the host and never
+//! links the library, which embeds templates, solvers and prompts: a linker drops most of what is
+//! unused, but not all.
+
+#[path = "../protocol/mod.rs"]
+mod protocol;
+#[cfg(test)]
+#[path = "../seeded.rs"]
+mod seeded;
 
 mod agent_user;
 mod attach;
@@ -21,7 +29,7 @@ use anyhow::Result;
 use std::process::ExitCode;
 
 /// Runs until the VM is destroyed. Returning makes the kernel panic, which ends the VM.
-pub fn main() -> ExitCode {
+fn main() -> ExitCode {
     if std::process::id() != 1 {
         eprintln!("crackmebench-init runs only inside the VMs that crackmebench starts");
         return ExitCode::from(2);
