@@ -96,8 +96,8 @@ impl Sandboxes {
                     Err(Broken::Closed | Broken::Silent) => {}
                 }
             }
-            if vm.ends_within(CONNECT_INTERVAL).await {
-                bail!("the VMM exited");
+            if let Some(status) = vm.end_within(CONNECT_INTERVAL).await {
+                bail!("the VMM ended ({})", status?);
             }
         }
     }

@@ -24,12 +24,18 @@ use folder::VmFolder;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use std::os::unix::process::ExitStatusExt;
-use std::{path::Path, process::Command, time::Duration};
+use std::process::{Command, ExitStatus};
+use std::{path::Path, time::Duration};
 use tokio::net::UnixStream;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
 /// Common to both back ends. The kernel hands the variable on to init, for its loader.
 const BOOT_ARGUMENTS: &str = "console=ttyS0 quiet panic=-1 pci=off swiotlb=noforce cryptomgr.notests \
                               i8042.noaux i8042.nomux i8042.dumbkbd LD_LIBRARY_PATH=/lib";
+
+/// How long a VMM that has closed its channel may take to be gone.
+const EXIT_TIME: Duration = Duration::from_secs(5);
 
 /// How large a VM is.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -63,6 +69,8 @@ pub struct Vm {
     console: Log,
     /// The VMM's own messages, which a guest cannot write to.
     messages: Log,
+    /// Ends when both logs are complete.
+    logging: Option<JoinHandle<()>>,
 }
 
 impl Vm {
@@ -82,10 +90,10 @@ impl Vm {
         let (stdout, stderr) = process.take_output()?;
         let (console, messages) = (Log::default(), Log::default());
         let logs = (console.clone(), messages.clone());
-        tokio::spawn(async move {
-            tokio::join!(logs.0.follow(stdout, |_| ()), logs.1.follow(stderr, |_| ()))
+        let logging = tokio::spawn(async move {
+            tokio::join!(logs.0.follow(stdout, |_| ()), logs.1.follow(stderr, |_| ()));
         });
-        Ok(Self { process, folder, console, messages })
+        Ok(Self { process, folder, console, messages, logging: Some(logging) })
     }
 
     /// One try, which fails or hangs while the VM is still starting.
@@ -115,21 +123,25 @@ impl Vm {
         lines.join("\n").trim().to_owned()
     }
 
-    /// Whether the VMM has ended, or does so within `patience`.
-    pub async fn ends_within(&mut self, patience: Duration) -> bool {
-        tokio::time::timeout(patience, self.process.wait()).await.is_ok()
+    /// How the VMM ended, if it does so within `patience`. Its logs are then complete.
+    pub async fn end_within(&mut self, patience: Duration) -> Option<Result<ExitStatus>> {
+        let status = timeout(patience, self.process.wait()).await.ok()?;
+        if let Some(logging) = self.logging.take() {
+            let _ = timeout(EXIT_TIME, logging).await;
+        }
+        Some(status)
     }
 
     /// What was done to the VMM from outside, if anything. A guest can make its VMM exit, or even
     /// crash, but cannot cause any of these.
     pub async fn outside_interference(&mut self) -> Option<String> {
-        if !self.ends_within(Duration::from_secs(1)).await {
+        let Some(status) = self.end_within(EXIT_TIME).await else {
             let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).ok()?;
             let stopped =
                 status.lines().any(|line| line.starts_with("State:") && line.contains("stop"));
             return stopped.then(|| "the VMM was stopped from outside".to_owned());
-        }
-        let signal = match self.process.wait().await {
+        };
+        let signal = match status {
             Ok(status) => status.signal().and_then(|number| Signal::try_from(number).ok()),
             Err(error) => return Some(error.to_string()),
         };

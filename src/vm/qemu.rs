@@ -44,7 +44,9 @@ impl Vmm for Qemu {
             "-sandbox",
             "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
         ]);
-        qemu.args(["-machine", "microvm,rtc=on", "-accel", "tcg", "-cpu", "max"]);
+        // The kernel never programs this machine's legacy timer or interrupt controller. A tick from
+        // them arrives as vector 0, a divide error, and kills about one boot in a hundred on a busy host.
+        qemu.args(["-machine", "microvm,rtc=on,pic=off,pit=off", "-accel", "tcg", "-cpu", "max"]);
         qemu.args(["-smp", &size.vcpus.to_string(), "-m", &size.memory_mib.to_string()]);
         qemu.args(["-kernel", KERNEL, "-initrd", INITRAMFS, "-append"]);
         qemu.arg(format!(

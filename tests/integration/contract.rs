@@ -7,6 +7,7 @@ use crackmebench::protocol::{
 };
 use crackmebench::sandbox::{Command, Completed, Contents, Fault, InputStep, Process, Sandbox};
 use crackmebench::vm::VmSize;
+use futures_util::{StreamExt, stream};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use std::time::{Duration, SystemTime};
@@ -78,6 +79,15 @@ async fn streams_and_endings_come_back_as_they_were() {
     }
     let missing = sandbox.run(Command::new(["no-such-program"], AMPLE)).await.unwrap();
     assert!(matches!(missing.ending, Ending::NotStarted(cause) if cause.contains("No such file")));
+}
+
+/// Run by `scripts/test --long`. Early boot has races that show only when a VMM waits for a CPU.
+#[tokio::test]
+#[ignore = "boots 120 VMs"]
+async fn every_boot_succeeds_on_a_busy_host() {
+    let sandboxes = support::sandboxes(VmSize::DEFAULT).await;
+    let boots = stream::iter(0..120).map(|_| sandboxes.start(Contents::default()));
+    boots.buffer_unordered(6).for_each(async |sandbox| drop(sandbox.unwrap())).await;
 }
 
 #[tokio::test]
