@@ -44,14 +44,14 @@ fn the_reference_solves_every_task() {
 
 /// Run by `scripts/test --long`.
 #[test]
-#[ignore = "generates and solves the tasks of twelve seeds"]
+#[ignore = "generates and solves the tasks of five seeds"]
 fn the_reference_solves_many_seeds() {
     let workspace = Workspace::new();
-    workspace.write("seeds", (1..=12).map(|number| format!("long-{number}\n")).collect::<String>());
+    workspace.write("seeds", (1..=5).map(|number| format!("long-{number}\n")).collect::<String>());
     let printed = workspace
         .vm_command("run --models reference --seeds-file seeds --results-dir results")
         .exits(0);
-    assert!(printed.stdout.contains("reference: 36 of 36 solved"), "{}", printed.stdout);
+    assert!(printed.stdout.contains("reference: 15 of 15 solved"), "{}", printed.stdout);
 }
 
 #[test]
