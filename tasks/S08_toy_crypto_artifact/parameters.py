@@ -21,7 +21,8 @@ p, q = prime_between(1 << 30, 1 << 31), prime_between(1 << 31, 1 << 32)
 exponent = prime_between(1 << 16, 1 << 20)
 while math.gcd(exponent, (p - 1) * (q - 1)) != 1:
     exponent = prime_between(1 << 16, 1 << 20)
-magic = draw.randrange(1 << 24, 1 << 31)
+# Odd, or the compiler may build the header from a smaller constant and a shift.
+magic = draw.randrange(1 << 24, 1 << 31) | 1
 blocks = [draw.randrange(2, p * q) for _ in range(draw.randint(3, 6))]
 
 
