@@ -1,0 +1,1 @@
+"""The `decompile` command: Ghidra's decompiler on x86 ELF files."""

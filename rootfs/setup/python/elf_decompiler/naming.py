@@ -1,0 +1,92 @@
+"""Puts names and strings in the place of the raw addresses in the native decompiler's output."""
+
+import json
+import re
+
+from .program import Program
+
+ADDRESS = re.compile(
+    r"\(\*\w*Ram(?P<called>[0-9a-f]{8,})\)(?=\()"
+    r"|\b(?P<type>[a-zA-Z]*)Ram(?P<stored>[0-9a-f]{8,})\b"
+    r"|\b(?:func_|sub_|FUN_)(?:0x)?(?P<function>[0-9a-f]{4,})\b"
+    r"|\b(?:code|joined)_r0x(?P<label>[0-9a-f]+)\b"
+    r"|\b0x(?P<constant>[0-9a-f]{5,})U?\b"
+)
+TEXT = re.compile(rb"[\t\n\r\x1b -~]+\0")
+DUMP_SIZE, MAX_DUMP_SIZE = 64, 256
+
+
+class Namer:
+    def __init__(self, program: Program, shift: int) -> None:
+        self._program, self._shift = program, shift
+        self.functions: set[int] = set()
+        self._data: set[int] = set()
+
+    def rewrite(self, code: str) -> str:
+        """The code with names. What it refers to is noted for `functions` and `data`."""
+        code = re.sub(
+            r"(?m)^ */\* WARNING: (Bad instruction|Control flow encountered bad).*\n", "", code
+        )
+        code = code.replace("halt_baddata();", "halt();")
+        code = ADDRESS.sub(self._replace, code)
+        return re.sub(r"\n{3,}", "\n\n", code).strip()
+
+    def data(self) -> list[str]:
+        """The first bytes in the file of each variable and table that the code refers to."""
+        program, lines = self._program, []
+        elf = program.elf
+        stored = [(load.address, load.address + load.file_size) for load in elf.loads]
+        stored += [(s.address, s.address + s.size) for s in elf.sections.values() if s.address]
+        for address in sorted(self._data):
+            ends = [end for start, end in stored if start <= address < end]
+            if not any(0 <= address - load.address < load.file_size for load in elf.loads):
+                continue
+            # A loop often starts from one byte past its table's start, so the next name is no end.
+            size = min(program.object_sizes.get(address) or DUMP_SIZE, MAX_DUMP_SIZE)
+            content = elf.read(address, min(size, min(ends) - address))
+            text = re.match(rb"[ -~]{6,}", content)
+            shown = f" {json.dumps(text[0].decode())}" if text else ""
+            lines.append(f"// {program.name(address)}: {content.hex()}{shown}")
+        return lines
+
+    def _replace(self, match: re.Match[str]) -> str:
+        program, kind = self._program, match.lastgroup or ""
+        address = int(match[kind], 16) - self._shift
+        if not program.elf.start <= address <= program.elf.end:
+            return match[0]
+        if kind == "label":
+            return f"LAB_{address:x}"
+        if kind == "function":
+            return self._function(address)
+        if kind == "constant":
+            return self._constant(address)
+        if address in program.slots:
+            return program.slots[address]
+        if program.pointers.get(address) in program.sizes:
+            return self._function(program.pointers[address])
+        self._data.add(address)
+        return f"(*{program.name(address)})" if kind == "called" else program.name(address)
+
+    def _function(self, address: int) -> str:
+        if self._program.elf.is_code(address):
+            self.functions.add(address)
+        return self._program.name(address)
+
+    def _constant(self, address: int) -> str:
+        program = self._program
+        if address in program.sizes:
+            return self._function(address)
+        if program.elf.is_code(address) and program.elf.sections:
+            return hex(address)
+        text = TEXT.match(program.elf.read(address, 400))
+        note = ""
+        if text and address not in program.names:
+            literal = json.dumps(text[0][:-1].decode())
+            writable = any(s.flags & 2 and address >= s.address for s in program.elf.loads)
+            if len(text[0]) > 4 and not writable:
+                return f"{literal} /* {address:#x} */"
+            # So short a text may be the start of a table.
+            note = f" /* {literal.replace('*/', '* /')} */"
+        # In a file with fixed addresses, this may be a plain number: keep its value in sight.
+        self._data.add(address)
+        return f"&{program.name(address)}{note}"
