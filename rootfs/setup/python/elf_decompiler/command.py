@@ -115,8 +115,8 @@ def print_with_ghidra(program: Program, wanted: list[int]) -> bool:
     selection, addresses = Selection(program), list(wanted)
     for address in [] if wanted else iter(selection.take, None):
         addresses.append(address)
-        calls = program.calls(address, program.sizes.get(address, 0))
-        selection.reach({target for _, target in calls if target in program.sizes})
+        branches = program.branches(address, program.sizes.get(address, 0))
+        selection.reach({target for *_, target in branches if target in program.sizes})
     try:
         print(ghidra.decompile(program, addresses))
     except (RuntimeError, OSError) as error:

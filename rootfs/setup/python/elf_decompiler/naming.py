@@ -13,7 +13,10 @@ ADDRESS = re.compile(
     r"|\b0x(?P<constant>[0-9a-f]{5,})U?\b"
 )
 TEXT = re.compile(rb"[\t\n\r\x1b -~]+\0")
-DUMP_SIZE, MAX_DUMP_SIZE = 64, 256
+# The names that the full Ghidra gives to these types.
+TYPES = {"int1": "char", "int2": "short", "int4": "int", "uint1": "byte", "uint2": "ushort"}
+TYPES |= {"uint4": "uint", "float4": "float", "float8": "double"}
+DUMP_SIZE, MAX_DUMP_SIZE, MAX_TEXT = 64, 256, 400
 
 
 class Namer:
@@ -28,6 +31,10 @@ class Namer:
             r"(?m)^ */\* WARNING: (Bad instruction|Control flow encountered bad).*\n", "", code
         )
         code = code.replace("halt_baddata();", "halt();")
+        long = "long" if self._program.elf.wide else "longlong"
+        types = TYPES | {"int8": long, "uint8": f"u{long}"}
+        code = re.sub(r"\b(?:u?int|float)\d\b", lambda match: types.get(match[0], match[0]), code)
+        code = code.replace("xunknown", "undefined")
         code = ADDRESS.sub(self._replace, code)
         return re.sub(r"\n{3,}", "\n\n", code).strip()
 
@@ -41,13 +48,24 @@ class Namer:
             ends = [end for start, end in stored if start <= address < end]
             if not any(0 <= address - load.address < load.file_size for load in elf.loads):
                 continue
-            # A loop often starts from one byte past its table's start, so the next name is no end.
+            # Code also refers to the middle of a table, so the next address is no end.
             size = min(program.object_sizes.get(address) or DUMP_SIZE, MAX_DUMP_SIZE)
             content = elf.read(address, min(size, min(ends) - address))
             text = re.match(rb"[ -~]{6,}", content)
             shown = f" {json.dumps(text[0].decode())}" if text else ""
-            lines.append(f"// {program.name(address)}: {content.hex()}{shown}")
+            lines.append(
+                f"// {program.name(address)}: {content.hex()}{shown}{self._target(address)}"
+            )
         return lines
+
+    def _target(self, address: int) -> str:
+        """The text behind a pointer here: a C string, or Go's and Rust's pointer and length."""
+        elf = self._program.elf
+        pointer, length = next(elf.table(f"<2{elf.word}", address, 2 * elf.word_size), (0, 0))
+        pointer = self._program.pointers.get(address, 0 if elf.movable else pointer)
+        content = elf.read(pointer, length if 0 < length < MAX_TEXT else MAX_TEXT)
+        text = TEXT.match(content + b"\0") if pointer else None
+        return f" -> {pointer:#x} {json.dumps(text[0][:-1].decode())}" if text else ""
 
     def _replace(self, match: re.Match[str]) -> str:
         program, kind = self._program, match.lastgroup or ""
@@ -78,7 +96,7 @@ class Namer:
             return self._function(address)
         if program.elf.is_code(address) and program.elf.sections:
             return hex(address)
-        text = TEXT.match(program.elf.read(address, 400))
+        text = TEXT.match(program.elf.read(address, MAX_TEXT))
         note = ""
         if text and address not in program.names:
             literal = json.dumps(text[0][:-1].decode())
@@ -87,6 +105,5 @@ class Namer:
                 return f"{literal} /* {address:#x} */"
             # So short a text may be the start of a table.
             note = f" /* {literal.replace('*/', '* /')} */"
-        # In a file with fixed addresses, this may be a plain number: keep its value in sight.
         self._data.add(address)
         return f"&{program.name(address)}{note}"

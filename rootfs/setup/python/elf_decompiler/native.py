@@ -17,8 +17,15 @@ NO_RETURN = re.compile(
     r"|__cxa_(re)?throw|_Unwind_Resume|_ZSt\d+__throw_.*|_ZN4core9panicking.*"
     r"|runtime\.(gopanic|goPanic.*|panic[A-Z].*|panicdivide|panicshift|throw|morestack.*)"
 )
-CALL_ITSELF = b"\xe8\xfb\xff\xff\xff"
+# Ghidra takes a call into code that it also reaches by a jump for a trick, and follows it. So
+# patched calls go to an alias, this far beyond the function.
+ALIAS = 0x2000_0000
+CALL, JUMP = 0xE8, 0xE9
 RETURN, INVALID = b"\xc3", b"\x0f\x04"
+
+
+def branch(opcode: int, at: int, target: int) -> bytes:
+    return struct.pack("<Bi", opcode, target - at - 5)
 
 
 class Decompiler:
@@ -42,9 +49,10 @@ class Decompiler:
     def decompile(self, address: int) -> str:
         """C with raw, shifted addresses."""
         elf = self._program.elf
+        memory, exits = self._patched_for(address)
         result = self._session.decompile_function(
             self._request(
-                memory_image=self._patched_for(address),
+                memory_image=memory,
                 base_address=elf.start + self.shift,
                 function_address=address + self.shift,
                 language_id=f"x86:LE:{8 * elf.word_size}:default",
@@ -53,25 +61,50 @@ class Decompiler:
         )
         if result.error:
             raise RuntimeError(result.error.message)
-        return str(result.c_code)
 
-    def _patched_for(self, function: int) -> bytearray:
+        def unalias(match: re.Match[str]) -> str:
+            target = int(match[1], 16) - ALIAS
+            return f"func_{target:#x}" if target - self.shift in self._program.sizes else match[0]
+
+        def drop_return_address(match: re.Match[str]) -> str:
+            return "" if int(match[1], 16) - self.shift - 5 in exits else match[0]
+
+        code = re.sub(r"\bfunc_0x([0-9a-f]+)", unalias, result.c_code)
+        return re.sub(
+            r"(?m)^ *\w*Stack_\w+ = (?:\(.*\))?0x([0-9a-f]+);\n", drop_return_address, code
+        )
+
+    def _patched_for(self, function: int) -> tuple[bytearray, set[int]]:
+        """The memory to decompile this function from, and the addresses of the added calls."""
         program, memory = self._program, self._memory.copy()
         # A jump to another function is a tail call. Unpatched, that function would be inlined.
         for address in program.sizes:
-            ending = INVALID if address in self._no_return else RETURN
-            self._put(memory, address, CALL_ITSELF + ending)
+            self._put(memory, address, self._exit(address, address))
         later = (address - function for address in program.sizes if address > function)
         size = program.sizes.get(function) or min(later, default=0x1000)
         self._put(memory, function, program.elf.read(function, size))
 
-        for at, target in program.calls(function, size):
-            if target in self._no_return:
-                # A jump, so that the flow ends there.
-                self._put(memory, at, b"\xe9")
-            elif (register := program.pc_register(target)) is not None:
+        exits = set(program.sizes)
+        parts = program.cold_parts | {function: size}
+        for at, opcode, target in (b for part in parts.items() for b in program.branches(*part)):
+            if opcode == CALL and (register := program.pc_register(target)) is not None:
                 self._put(memory, at, struct.pack("<BI", 0xB8 + register, at + 5 + self.shift))
-        return memory
+            elif target not in program.sizes or (opcode, target) == (JUMP, function):
+                continue
+            elif opcode == CALL and target not in self._no_return:
+                self._put(memory, at, branch(CALL, at, target + ALIAS))
+            else:
+                # An exit of its own for each, as a shared one reads as a goto.
+                place = program.elf.start + len(memory)
+                memory += self._exit(place, target)
+                exits.add(place)
+                self._put(memory, at, branch(JUMP, at, place))
+        return memory, exits
+
+    def _exit(self, place: int, target: int) -> bytes:
+        """Code for this place that calls the target and ends the flow."""
+        ending = INVALID if target in self._no_return else RETURN
+        return branch(CALL, place, target + ALIAS) + ending
 
     def _put(self, memory: bytearray, address: int, content: bytes) -> None:
         at = address - self._program.elf.start

@@ -44,8 +44,8 @@ class Program:
             sizes[symbol.address] = symbol.size
             if ".cold" in symbol.name:
                 cold.add(symbol.address)
-        for address in cold:
-            self.sizes.pop(address, None)
+        # Rarely run parts of functions, which the compiler has moved out of their way.
+        self.cold_parts = {address: self.sizes.pop(address, 0) for address in cold}
         for relocation in elf.relocations():
             if relocation.kind == R_RELATIVE:
                 self.pointers[relocation.address] = relocation.addend
@@ -99,11 +99,11 @@ class Program:
         match = re.match(rb"\x8b(.)\x24\xc3", self.elf.read(address, 4), re.DOTALL)
         return match[1][0] >> 3 if match and not self.elf.wide else None
 
-    def calls(self, start: int, size: int) -> Iterator[tuple[int, int]]:
-        """Place and target of whatever looks like a direct call."""
-        for match in re.finditer(rb"\xe8(?=(....))", self.elf.read(start, size), re.DOTALL):
+    def branches(self, start: int, size: int) -> Iterator[tuple[int, int, int]]:
+        """Place, opcode and target of whatever looks like a direct call or a long jump."""
+        for match in re.finditer(rb"[\xe8\xe9](?=(....))", self.elf.read(start, size), re.DOTALL):
             at = start + match.start()
-            yield at, at + 5 + int.from_bytes(match[1], "little", signed=True)
+            yield at, match[0][0], at + 5 + int.from_bytes(match[1], "little", signed=True)
 
     def _find_stubs(self) -> None:
         elf = self.elf
