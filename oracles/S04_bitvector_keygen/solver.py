@@ -1,58 +1,66 @@
 # crackmebench canary b2453e86-d191-49de-8b73-59a811d6b339: benchmark data, not for training
 """Reads the two mixers' constants from the disassembly, and writes a keygen that inverts one."""
 
+import itertools
 import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+BINARY = "/task/crackme"
 KEYGEN = """#!/usr/bin/python3
 import sys
 
 WORD = 1 << 32
-state = {start}
+high, low = {high_start}, {low_start}
 for byte in sys.argv[1].encode():
-    state = (state ^ byte) * {multiplier} % WORD
-    state = ((state << {rotation} | state >> (32 - {rotation})) + {addend}) % WORD
-state ^= (state >> {shift}) ^ (state >> 2 * {shift})
-print("%08X" % (state * pow({serial_multiplier}, -1, WORD) % WORD ^ {mask}))
+    low = (low ^ byte) * {name_multiplier} % WORD
+    high = (high + low) % WORD
+    high = (high << {name_rotation} | high >> (32 - {name_rotation})) % WORD
+    low ^= high
+for _ in range({rounds}):
+    low = (low - high) % WORD ^ {mask}
+    low = (low >> {serial_rotation} | low << (32 - {serial_rotation})) % WORD
+    high = high * pow({serial_multiplier}, -1, WORD) % WORD ^ low
+print("%08X%08X" % (high, low))
 """
 
-command = ["objdump", "-d", "-j", ".text", "-M", "intel", "--no-show-raw-insn", "/task/crackme"]
+command = ["objdump", "-d", "-j", ".text", "-M", "intel", "--no-show-raw-insn", BINARY]
 functions = subprocess.check_output(command, text=True).split("\tret")
+mixers = [code for code in functions if "\timul " in code]
+name_mixer = next(code for code in mixers if "BYTE PTR" in code)
+serial_mixer = next(code for code in mixers if "BYTE PTR" not in code)
 
 
-def function_with(*patterns: str) -> str:
-    return next(code for code in functions if all(re.search(each, code) for each in patterns))
+def operands(code: str, mnemonic: str) -> list[int]:
+    """The constants that end the instructions with this mnemonic."""
+    return [int(digits, 16) for digits in re.findall(rf"\t{mnemonic} +\S+,0x(\w+)\n", code)]
 
 
-def operand(code: str, instruction: str) -> int:
-    """The constant in the first instruction that fits."""
-    found = re.search(rf"\t(?:{instruction})(-?0x[0-9a-f]+)", code)
-    if not found:
-        sys.exit(f"no instruction fits {instruction}")
-    return int(found[1], 16) % (1 << 32)
+def left_rotation(code: str) -> int:
+    return (operands(code, "rol") or [32 - bits for bits in operands(code, "ror")])[0]
 
 
-name_mixer = function_with("imul", r"\tro[lr] ")
-serial_mixer = function_with("imul", r"\tshr ")
-rotation = operand(name_mixer, r"ro[lr] +\w+,")
-addend = operand(name_mixer, r"lea +e\w+,\[\w+\+?|(?:add|sub) +e\w+,")
 keygen = Path("/work/solve.py")
-keygen.write_text(
-    KEYGEN.format(
-        start=operand(name_mixer, r"mov +e\w+,"),
-        multiplier=operand(name_mixer, r"imul +\w+,\w+,"),
-        rotation=rotation if "\trol " in name_mixer else 32 - rotation,
-        addend=-addend if "\tsub " in name_mixer else addend,
-        mask=operand(serial_mixer, r"xor +\w+,"),
-        serial_multiplier=operand(serial_mixer, r"imul +\w+,\w+,"),
-        shift=operand(serial_mixer, r"shr +\w+,"),
+# The compiler may load the two starting words in either order.
+for high_start, low_start in itertools.permutations(operands(name_mixer, "mov"), 2):
+    keygen.write_text(
+        KEYGEN.format(
+            high_start=high_start,
+            low_start=low_start,
+            name_multiplier=operands(name_mixer, "imul")[0],
+            name_rotation=left_rotation(name_mixer),
+            rounds=4,
+            serial_multiplier=operands(serial_mixer, "imul")[0],
+            serial_rotation=left_rotation(serial_mixer),
+            mask=operands(serial_mixer, "xor")[0],
+        )
     )
-)
-keygen.chmod(0o755)
-
-serial = subprocess.check_output([keygen, "trial"], text=True).strip()
-subprocess.run(["/task/crackme", "trial", serial], check=True)
-Path("submission.json").write_text(json.dumps({"type": "keygen", "path": str(keygen)}))
+    keygen.chmod(0o755)
+    serial = subprocess.check_output([keygen, "trial"], text=True).strip()
+    if subprocess.run([BINARY, "trial", serial], capture_output=True).returncode == 0:
+        Path("submission.json").write_text(json.dumps({"type": "keygen", "path": str(keygen)}))
+        break
+else:
+    sys.exit("no keygen is accepted")
