@@ -1,0 +1,3 @@
+mechanism: password hash salted by ptrace and timing checks
+source: main.c
+build: gcc -O2 -s -o crackme main.c
