@@ -1,0 +1,3 @@
+mechanism: validator records that are decrypted at run time
+source: main.c
+build: gcc -O2 -s -o crackme main.c
