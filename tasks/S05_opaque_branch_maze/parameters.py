@@ -16,11 +16,10 @@ start = draw.randrange(256)
 labels = [f"room_{number}" for number in range(len(password))]
 
 
-def steps_for(text: str) -> list[str]:
+def steps_for(text: str, positions: list[int]) -> list[str]:
     """The arguments of each STEP along a path that only this text can follow."""
     steps = []
     trail = start
-    positions = draw.sample(range(len(text)), len(text))
     for position, label in zip(positions, [*labels[1:], "way_out"], strict=True):
         # An odd factor leaves one right byte for each step.
         factor = draw.randrange(3, 256, 2)
@@ -29,10 +28,14 @@ def steps_for(text: str) -> list[str]:
     return steps
 
 
+order = draw.sample(range(len(password)), len(password))
+# Shifted, so that a room's two branches never read the same byte and the compiler merges nothing.
+shift = draw.randrange(1, len(order))
+live_steps, dead_steps = steps_for(password, order), steps_for(decoy, order[shift:] + order[:shift])
 always = ["PRODUCT_IS_EVEN", "ODD_SQUARE_IS_ONE_MOD_8"]
 never = ["SQUARE_IS_TWO_MOD_4", "SQUARE_IS_BELOW_SEVEN_SQUARES_BY_ONE"]
 rooms = []
-for label, live, dead in zip(labels, steps_for(password), steps_for(decoy), strict=True):
+for label, live, dead in zip(labels, live_steps, dead_steps, strict=True):
     predicate = draw.choice(always + never)
     if_true, if_false = (live, dead) if predicate in always else (dead, live)
     rooms.append({"label": label, "predicate": predicate, "if_true": if_true, "if_false": if_false})
