@@ -6,12 +6,16 @@
 use crate::error::bad_input;
 use crate::{files, progress};
 use anyhow::{Context, Result};
+use nix::unistd::geteuid;
 use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The version of the layout and of every entry in it.
 const LAYOUT: &str = "v1";
+/// Who seems to own the real root's folders, from inside a user namespace.
+const UNMAPPED_USER: u32 = 65534;
 
 /// The cache folder.
 #[derive(Debug, Clone)]
@@ -37,7 +41,37 @@ impl Cache {
         cache
             .folder("locks")
             .context("the cache is unusable; set CRACKMEBENCH_HOME to a writable folder")?;
+        if geteuid().is_root() {
+            cache.check_only_root_can_write()?;
+        }
         Ok(cache)
+    }
+
+    /// The cache holds programs that run on the host, so whoever can write to it could become root.
+    fn check_only_root_can_write(&self) -> Result<()> {
+        let root = self.root.canonicalize()?;
+        let layout = root.join(LAYOUT);
+        let inside = [root.clone(), layout.clone()].into_iter().chain(files::list(&layout)?);
+        let above = root.ancestors().skip(1).map(Path::to_owned);
+        for (path, is_above) in
+            inside.map(|path| (path, false)).chain(above.map(|path| (path, true)))
+        {
+            let metadata =
+                path.metadata().with_context(|| format!("reading {}", path.display()))?;
+            let (owner, mode) = (metadata.uid(), metadata.mode());
+            let others_can_write = mode & 0o002 != 0 || (mode & 0o020 != 0 && metadata.gid() != 0);
+            // In a sticky folder, such as /tmp, they cannot replace what belongs to root.
+            let is_open = others_can_write && !(is_above && mode & 0o1000 != 0);
+            if is_open || !(owner == 0 || (is_above && owner == UNMAPPED_USER)) {
+                return Err(bad_input!(
+                    "{} can be written by users other than root, so root will not use the cache {}; \
+                     set CRACKMEBENCH_HOME to a folder of root's own",
+                    path.display(),
+                    self.root.display()
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn root(&self) -> &Path {

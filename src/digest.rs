@@ -1,6 +1,6 @@
 //! SHA-256, in lower-case hex.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use std::io::{BufRead, BufReader};
 use std::{fs::File, path::Path};
@@ -30,4 +30,17 @@ pub fn of_file(path: &Path) -> Result<String> {
         Ok(hex::encode(hasher.finalize()))
     };
     hash().with_context(|| format!("reading {}", path.display()))
+}
+
+/// A digest that a user wrote, in any case.
+pub fn parse(text: &str) -> Result<String> {
+    let digits = text.trim().to_ascii_lowercase();
+    let is_digest = digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+    ensure!(is_digest, "a SHA-256 is 64 hex digits");
+    Ok(digits)
+}
+
+pub fn compare(found: &str, expected: &str) -> Result<()> {
+    ensure!(found == expected, "its SHA-256 is {found}, not the expected {expected}");
+    Ok(())
 }

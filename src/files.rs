@@ -47,6 +47,27 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Copies a folder of regular files to `target`, which must be missing or empty, and then appears
+/// whole or not at all. Only this user can enter it.
+pub fn copy_folder(source: &Path, target: &Path) -> Result<()> {
+    fn copy(source: &Path, target: &Path) -> Result<()> {
+        if source.is_file() {
+            return Ok(fs::copy(source, target).map(drop)?);
+        }
+        create_private_folder(target)?;
+        let copy_entry = |path: &PathBuf| copy(path, &target.join(path.strip_prefix(source)?));
+        list(source)?.iter().try_for_each(copy_entry)
+    }
+    let write = || -> Result<()> {
+        let parent = std::path::absolute(target)?.parent().unwrap_or(target).to_owned();
+        fs::create_dir_all(&parent)?;
+        let partial = tempfile::Builder::new().prefix(".partial-").tempdir_in(parent)?;
+        copy(source, &partial.path().join("copy"))?;
+        Ok(fs::rename(partial.path().join("copy"), target)?)
+    };
+    write().with_context(|| format!("writing {}", target.display()))
+}
+
 /// Creates a folder, and any missing parents, that only this user can enter.
 pub fn create_private_folder(path: &Path) -> Result<()> {
     use std::os::unix::fs::DirBuilderExt;

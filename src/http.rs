@@ -3,11 +3,19 @@
 use anyhow::{Result, ensure};
 use std::time::Duration;
 
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(300);
+
 /// Trusts the system's certificates, and follows the usual proxy variables.
 pub fn client() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("crackmebench/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(30))
+}
+
+/// Fetches a file of at most `limit` bytes.
+pub async fn download(url: &str, limit: usize) -> Result<Vec<u8>> {
+    let response = client().timeout(DOWNLOAD_TIMEOUT).build()?.get(url).send().await?;
+    body(response.error_for_status()?, limit).await
 }
 
 /// The whole body, if it has at most `limit` bytes.

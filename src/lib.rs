@@ -6,12 +6,12 @@
 mod agent;
 mod attempt;
 mod backend;
+mod bundle;
 pub mod cache;
 pub mod cli;
 mod digest;
 mod error;
 mod files;
-
 mod http;
 pub mod image;
 mod matrix;

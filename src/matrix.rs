@@ -6,7 +6,7 @@ use crate::oracle::Oracle;
 use crate::progress::Step;
 use crate::record::{ResultsFolder, RunIdentity, RunRecord};
 use crate::sandbox::Sandboxes;
-use crate::suite::Suite;
+use crate::suite::{Provenance, Suite, Unavailable};
 use crate::user_file::Format;
 use crate::{agent, digest, text};
 use anyhow::Result;
@@ -20,11 +20,13 @@ const MAX_MODEL_NAME_IN_ID: usize = 40;
 /// What to run.
 pub struct Matrix {
     pub sandboxes: Sandboxes,
-    /// One for each seed.
+    /// One for each seed, in order, and then those that have none.
     pub suites: Vec<Suite>,
     pub models: Vec<ModelChoice>,
     pub repeats: u32,
     pub limits: Limits,
+    /// Tasks that were asked for, and are left out.
+    pub skipped: Vec<Unavailable>,
 }
 
 /// A task, seed and model, which is run once for each repeat.
@@ -36,6 +38,25 @@ struct Pairing<'a> {
 }
 
 impl Matrix {
+    pub fn skip_what_cannot_be_scored(&mut self) {
+        for suite in &mut self.suites {
+            suite.oracles.retain(|oracle| {
+                let (task, obstacle) =
+                    (oracle.task().id().to_owned(), oracle.obstacle(&self.sandboxes));
+                obstacle.map(|reason| self.skipped.push(Unavailable { task, reason })).is_none()
+            });
+        }
+    }
+
+    /// Finds what would spoil a run, before any is paid for.
+    pub async fn check(&self) -> Result<()> {
+        self.pairings()?;
+        for (_, oracle) in self.tasks() {
+            oracle.ensure_sound(&self.sandboxes).await?;
+        }
+        Ok(())
+    }
+
     /// Runs one cell after another. An interruption quarantines the live run and skips the rest.
     pub async fn run(
         &self,
@@ -70,9 +91,12 @@ impl Matrix {
         Ok(records)
     }
 
-    fn tasks(&self) -> impl Iterator<Item = (Option<String>, &Oracle)> {
+    /// Each with the label of its seed. A task that was added to a generated suite has none.
+    pub fn tasks(&self) -> impl Iterator<Item = (Option<String>, &Oracle)> {
         self.seeded_suites().flat_map(|(seed, suite)| {
-            suite.oracles.iter().map(move |oracle| (seed.clone(), oracle))
+            suite.oracles.iter().map(move |oracle| {
+                (seed.clone().filter(|_| Provenance::exists(oracle.task())), oracle)
+            })
         })
     }
 
@@ -136,6 +160,7 @@ impl Matrix {
             "vm": self.sandboxes.size(),
             "limits": self.limits,
             "repeats": self.repeats,
+            "image": files.image_name,
             "image_sha256": files.image.sha256,
             "kernel_version": files.kernel.version,
             "kernel_sha256": files.kernel.sha256,
@@ -145,13 +170,14 @@ impl Matrix {
             "seeds": Value::from_iter(seeds),
             "models": Value::from_iter(models),
             "tasks": Value::from_iter(tasks),
+            "skipped": self.skipped,
         }))
     }
 }
 
 /// A name that had to be changed gets a digest, so that two models never share one.
 fn file_name_for(model: &str) -> String {
-    let safe = model.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_");
+    let safe = text::plain_name(model);
     match text::head(&safe, MAX_MODEL_NAME_IN_ID) {
         unchanged if unchanged == model => safe,
         changed => format!("{changed}-{}", &digest::of_bytes(model)[..8]),

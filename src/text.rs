@@ -3,14 +3,16 @@
 use regex::Regex;
 use std::sync::LazyLock;
 
-/// A string sequence counts only if it ends on its own line: a stray `ESC P` in a binary would
-/// otherwise swallow all the output after it.
+const MAX_NAME_BYTES: usize = 64;
+
+/// A pattern for a control sequence, a string sequence or any other escape sequence. A string
+/// sequence counts only if it ends on its own line: a stray `ESC P` in a binary would otherwise
+/// swallow all the output after it.
+pub const ESCAPE_SEQUENCE: &str =
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]";
+
 static TERMINAL_SEQUENCES: LazyLock<Regex> = LazyLock::new(|| {
-    let control_sequence = r"\x1b\[[0-?]*[ -/]*[@-~]";
-    let string_sequence = r"\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)";
-    let escape_sequence = r"\x1b[ -/]*[0-~]";
-    let control_character = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+";
-    Regex::new(&[control_sequence, string_sequence, escape_sequence, control_character].join("|"))
+    Regex::new(&format!(r"{ESCAPE_SEQUENCE}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+"))
         .expect("the pattern is valid")
 });
 
@@ -33,9 +35,32 @@ pub fn last_lines(bytes: impl AsRef<[u8]>, count: usize) -> String {
     lines[lines.len().saturating_sub(count)..].join("\n")
 }
 
+/// Refuses a name that could not be part of a file's name, or a cell of a table.
+pub fn check_plain_name(what: &str, name: &str) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        name.chars().all(is_plain) && (1..=MAX_NAME_BYTES).contains(&name.len()),
+        "{what} must be 1 to {MAX_NAME_BYTES} letters, digits, '_', '-' or '.'"
+    );
+    Ok(())
+}
+
+/// `name`, with `_` for each character that a plain name cannot hold.
+pub fn plain_name(name: &str) -> String {
+    name.replace(|c| !is_plain(c), "_")
+}
+
+fn is_plain(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_-.".contains(character)
+}
+
 /// The name that an enum's variant has in JSON, for use in prose and tables.
 pub fn name_of(variant: impl serde::Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+/// Takes time in proportion to the lengths, whatever the bytes.
+pub fn contains(haystack: &[u8], needle: &[u8]) -> bool {
+    memchr::memmem::find(haystack, needle).is_some()
 }
 
 /// The longest start of `text` within `limit` bytes.

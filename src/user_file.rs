@@ -4,7 +4,8 @@ use crate::error::{Blame, bad_input};
 use anyhow::{Result, anyhow};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
-use std::{fs::File, io::Read, marker::PhantomData, path::Path};
+use std::path::{Component, Path};
+use std::{fs::File, io::Read, marker::PhantomData};
 
 /// The largest configuration file, list or script.
 pub const MAX_TEXT_BYTES: usize = 4 << 20;
@@ -36,6 +37,12 @@ pub fn read_lines(path: &Path) -> Result<Vec<String>> {
     let items =
         text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     Ok(items.map(str::to_owned).collect())
+}
+
+/// Whether `path` names something under the folder that it is joined to.
+pub fn stays_inside(path: &Path) -> bool {
+    let mut parts = path.components().filter(|part| *part != Component::CurDir).peekable();
+    parts.peek().is_some() && parts.all(|part| matches!(part, Component::Normal(_)))
 }
 
 pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -21,7 +21,8 @@ pub async fn open(attempt: &mut Attempt<'_>) -> Result<Conversation> {
     values["time_limit_seconds"] = attempt.time_limit().as_secs().into();
     values["command_timeout_seconds"] = attempt.limits().command_timeout_seconds.into();
     values["observation_bytes"] = attempt.limits().observation_bytes.into();
-    values["keygen_timeout_seconds"] = attempt.keygen_timeout_seconds().into();
+    values["keygen_timeout_seconds"] = attempt.oracle().keygen_timeout_seconds().into();
+    values["answer_rules"] = attempt.oracle().answer_rules().into();
     let system = template::render("system.j2", SYSTEM, &values)?;
     let task = template::render("task.j2", TASK, &values)?;
     let sha256 = digest::of_parts([&system, &task]);

@@ -108,8 +108,8 @@ impl<'a> Attempt<'a> {
         self.setting.oracle.task()
     }
 
-    pub fn keygen_timeout_seconds(&self) -> u64 {
-        self.setting.oracle.keygen_timeout_seconds()
+    pub fn oracle(&self) -> &'a Oracle {
+        self.setting.oracle
     }
 
     pub fn limits(&self) -> Limits {

@@ -2,7 +2,7 @@
 
 use super::{FAULT, options, output};
 use crate::cache::Cache;
-use crate::image::{self, DEFAULT_IMAGE, GuestFiles, Recipe};
+use crate::image::{self, DEFAULT_IMAGE, ImageSource};
 use crate::process::{LDD, MKFS_EROFS};
 use crate::sandbox::{BackendChoice, Sandboxes};
 use crate::vm::{Backend, Firecracker, Qemu, VmSize};
@@ -37,13 +37,14 @@ impl Check {
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let (cache, recipe) = (Cache::from_environment()?, Recipe::named(DEFAULT_IMAGE)?);
-    let is_built = GuestFiles::are_cached(&cache, &recipe);
+    let cache = Cache::from_environment()?;
+    let source = ImageSource::named(&cache, DEFAULT_IMAGE)?;
+    let is_built = source.cached(&cache)?.is_some();
     let programs = Check::new("programs", check_programs());
     let image = Check::new("image", check_image(&cache, is_built));
     let firecracker = Check::new(
         "firecracker",
-        check_firecracker(&cache, &recipe, is_built && programs.ok).await,
+        check_firecracker(&cache, &source, is_built && programs.ok).await,
     );
     let emulated = Check::new("emulated", Qemu::find().map(|_| "QEMU is installed".to_owned()));
 
@@ -88,8 +89,8 @@ fn check_image(cache: &Cache, is_built: bool) -> Result<String> {
 }
 
 /// The probe needs the image, which is too slow to build for a check-up.
-async fn check_firecracker(cache: &Cache, recipe: &Recipe, can_boot: bool) -> Result<String> {
-    let program = Firecracker::find(cache).await?.program().display().to_string();
+async fn check_firecracker(cache: &Cache, source: &ImageSource, can_boot: bool) -> Result<String> {
+    let program = Firecracker::find(cache, source.vmm()).await?.program().display().to_string();
     if !can_boot {
         return Ok(format!(
             "{program} and /dev/kvm are there; after `image build`, doctor also tries a boot"
@@ -98,7 +99,7 @@ async fn check_firecracker(cache: &Cache, recipe: &Recipe, can_boot: bool) -> Re
     Sandboxes::prepare(
         cache.clone(),
         options::programs()?,
-        recipe,
+        source,
         BackendChoice::Firecracker,
         VmSize::DEFAULT,
     )

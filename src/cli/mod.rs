@@ -37,10 +37,10 @@ struct Cli {
 enum Command {
     /// Say what this host can run, and how to fix what it cannot
     Doctor(doctor::Arguments),
-    /// Build the tool image and fetch the kernel
+    /// Build, list, export and import tool images
     #[command(subcommand)]
     Image(image::Command),
-    /// Generate, list and check tasks
+    /// Generate, fetch, add, list and check tasks
     #[command(subcommand)]
     Tasks(tasks::Command),
     /// Run one command in a new agent VM, and pass on its streams and exit status

@@ -1,12 +1,13 @@
 //! Flags that several commands share.
 
 use crate::cache::Cache;
-use crate::image::{DEFAULT_IMAGE, Recipe};
+use crate::error::bad_input;
+use crate::image::{DEFAULT_IMAGE, ImageSource};
 use crate::oracle::Oracle;
 use crate::process::Programs;
 use crate::sandbox::{BackendChoice, Sandboxes};
-use crate::suite::{self, DEFAULT_SEED, Suite};
-use crate::task::{self, MAX_SECONDS};
+use crate::suite::{Selection, Unavailable};
+use crate::task::MAX_SECONDS;
 use crate::vm::VmSize;
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
@@ -31,13 +32,25 @@ pub fn programs() -> Result<Programs> {
 }
 
 #[derive(Args)]
+pub struct ImageOption {
+    /// The tool image, as `image list` names it
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_IMAGE)]
+    image: String,
+}
+
+impl ImageOption {
+    pub fn source(&self, cache: &Cache) -> Result<ImageSource> {
+        ImageSource::named(cache, &self.image)
+    }
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Virtual machines")]
 pub struct VmOptions {
     #[arg(long, value_name = "KIND", default_value = "auto")]
     backend: BackendChoice,
-    /// The tool image
-    #[arg(long, value_name = "NAME", default_value = DEFAULT_IMAGE)]
-    image: String,
+    #[command(flatten)]
+    image: ImageOption,
     /// Processors of each VM
     #[arg(long, value_name = "N", default_value_t = VmSize::DEFAULT.vcpus, value_parser = value_parser!(u8).range(1..=32))]
     vcpus: u8,
@@ -51,14 +64,14 @@ pub struct VmOptions {
 
 impl VmOptions {
     pub async fn sandboxes(&self) -> Result<Sandboxes> {
-        let recipe = Recipe::named(&self.image)?;
+        let cache = Cache::from_environment()?;
+        let image = self.image.source(&cache)?;
         let size = VmSize {
             vcpus: self.vcpus,
             memory_mib: self.memory_mib,
             scratch_mib: self.scratch_mib,
         };
-        Sandboxes::prepare(Cache::from_environment()?, programs()?, &recipe, self.backend, size)
-            .await
+        Sandboxes::prepare(cache, programs()?, &image, self.backend, size).await
     }
 }
 
@@ -69,47 +82,31 @@ pub struct SuiteOption {
     pub suite: Option<PathBuf>,
 }
 
-/// Tasks whose names have been checked, so that a mistake is reported before anything is built.
-pub enum ChosenTasks {
-    Opened(Suite),
-    ToGenerate { seeds: Vec<String>, ids: Vec<String> },
+#[derive(Args)]
+pub struct TaskNames {
+    /// Ids, or unique prefixes of them [default: all]
+    #[arg(long, value_name = "S01,S04", value_delimiter = ',')]
+    pub tasks: Vec<String>,
 }
 
 impl SuiteOption {
-    /// With no seeds, the default one is used.
-    pub fn choose(&self, names: &[String], mut seeds: Vec<String>) -> Result<ChosenTasks> {
-        if let Some(folder) = &self.suite {
-            return Ok(ChosenTasks::Opened(Suite::open(folder, names)?));
-        }
-        if seeds.is_empty() {
-            seeds.push(DEFAULT_SEED.to_owned());
-        }
-        Ok(ChosenTasks::ToGenerate { seeds, ids: task::select(names, &suite::template_ids())? })
+    pub async fn select(&self, names: &[String], seeds: Vec<String>) -> Result<Selection> {
+        Selection::resolve(&Cache::from_environment()?, self.suite.as_deref(), names, seeds).await
     }
 
-    /// The named tasks of one suite, or all of them, and VMs to run them in.
+    /// The named tasks, or all of one suite, and VMs to run them in.
     pub async fn load(&self, names: &[String], vm: &VmOptions) -> Result<(Vec<Oracle>, Sandboxes)> {
-        let (suites, sandboxes) = self.choose(names, Vec::new())?.load(vm).await?;
+        let selection = self.select(names, Vec::new()).await?;
+        if let Some(Unavailable { task, reason }) = selection.missing.first() {
+            return Err(bad_input!("{task} is not available: {reason}"));
+        }
+        let sandboxes = vm.sandboxes().await?;
+        let suites = selection.load(&sandboxes).await?;
         Ok((suites.into_iter().flat_map(|suite| suite.oracles).collect(), sandboxes))
     }
 
     pub async fn load_one(&self, name: String, vm: &VmOptions) -> Result<(Oracle, Sandboxes)> {
         let (mut oracles, sandboxes) = self.load(&[name], vm).await?;
         Ok((oracles.pop().context("no task was chosen")?, sandboxes))
-    }
-}
-
-impl ChosenTasks {
-    pub async fn load(self, vm: &VmOptions) -> Result<(Vec<Suite>, Sandboxes)> {
-        let (mut suites, sandboxes) = (Vec::new(), vm.sandboxes().await?);
-        match self {
-            Self::Opened(suite) => suites.push(suite),
-            Self::ToGenerate { seeds, ids } => {
-                for seed in seeds {
-                    suites.push(Suite::from_seed(&sandboxes, &seed, &ids).await?);
-                }
-            }
-        }
-        Ok((suites, sandboxes))
     }
 }

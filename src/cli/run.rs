@@ -1,12 +1,12 @@
 //! `crackmebench run`.
 
-use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, SuiteOption, VmOptions};
-use super::tasks::TaskNames;
+use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, SuiteOption, TaskNames, VmOptions};
 use super::{FAULT, output, signals};
 use crate::attempt::Limits;
 use crate::error::bad_input;
 use crate::matrix::Matrix;
 use crate::record::{Outcome, ResultsFolder, RunRecord};
+use crate::suite::Unavailable;
 use crate::vm::Backend;
 use crate::{model, progress, text, user_file};
 use anyhow::Result;
@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Holds one seed on each line, which keeps seeds off the command line
     #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "seeds"])]
     seeds_file: Option<PathBuf>,
+    /// Leave out the tasks that are missing or cannot be scored here, and record which
+    #[arg(long)]
+    skip_unavailable: bool,
     /// Runs of each model on each task and seed
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
     repeats: u32,
@@ -59,16 +62,34 @@ pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<
     let models = model::choose(&arguments.models, arguments.models_file.as_deref())?;
     let names = given_or_listed(arguments.names.tasks, arguments.tasks_file.as_deref())?;
     let seeds = given_or_listed(arguments.seeds, arguments.seeds_file.as_deref())?;
-    let tasks = arguments.suite.choose(&names, seeds)?;
+    let selection = arguments.suite.select(&names, seeds).await?;
     ResultsFolder::check_unused(&arguments.results_dir)?;
+    let allow = |unavailable: &[Unavailable]| match unavailable {
+        [_, ..] if !arguments.skip_unavailable => Err(bad_input!(
+            "some tasks cannot be run:\n{}\nWith --skip-unavailable, the others are run.",
+            describe(unavailable)
+        )),
+        _ => Ok(()),
+    };
+    // What is known without a VM is said before anything is built.
+    let missing = selection.missing.clone();
+    allow(&Vec::from_iter(missing.iter().cloned().chain(selection.unscorable())))?;
 
-    let (suites, sandboxes) = signals::until(interrupt, tasks.load(&arguments.vm)).await?;
+    let sandboxes = signals::until(interrupt, arguments.vm.sandboxes()).await?;
+    let suites = signals::until(interrupt, selection.load(&sandboxes)).await?;
     let limits = Limits {
         time_limit_seconds: arguments.time_limit,
         command_timeout_seconds: arguments.command_timeout,
         observation_bytes: arguments.observation_bytes as usize,
     };
-    let matrix = Matrix { sandboxes, suites, models, repeats: arguments.repeats, limits };
+    let repeats = arguments.repeats;
+    let mut matrix = Matrix { sandboxes, suites, models, repeats, limits, skipped: missing };
+    matrix.skip_what_cannot_be_scored();
+    allow(&matrix.skipped)?;
+    if matrix.tasks().next().is_none() {
+        return Err(bad_input!("none of the tasks can be run:\n{}", describe(&matrix.skipped)));
+    }
+    signals::until(interrupt, matrix.check()).await?;
     signals::refuse_suspension()?;
     let records = matrix.run(&arguments.results_dir, interrupt).await?;
 
@@ -85,6 +106,11 @@ pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<
     } else {
         FAULT.into()
     })
+}
+
+fn describe(unavailable: &[Unavailable]) -> String {
+    let line = |Unavailable { task, reason }: &Unavailable| format!("  {task}: {reason}");
+    Vec::from_iter(unavailable.iter().map(line)).join("\n")
 }
 
 /// The items of a flag or of its file, each once.
@@ -146,6 +172,9 @@ fn print_results(matrix: &Matrix, records: &[RunRecord]) -> Result<()> {
             text::one_line(&model.name),
             passed + failed
         ))?;
+    }
+    if !matrix.skipped.is_empty() {
+        output::line(format!("Skipped:\n{}", describe(&matrix.skipped)))?;
     }
     output::line(match matrix.sandboxes.backend() {
         Backend::Firecracker => "Back end: firecracker",

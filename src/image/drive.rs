@@ -22,6 +22,16 @@ pub struct DriveFile {
     pub bytes: Vec<u8>,
 }
 
+impl DriveFile {
+    pub fn new(path: impl Into<PathBuf>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { path: path.into(), executable: false, bytes: bytes.into() }
+    }
+
+    pub fn program(path: impl Into<PathBuf>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { executable: true, ..Self::new(path, bytes) }
+    }
+}
+
 /// A digest of names, modes and contents.
 pub fn digest_of(contents: &[DriveFile]) -> String {
     digest::of_parts(contents.iter().flat_map(|file| {
@@ -29,22 +39,27 @@ pub fn digest_of(contents: &[DriveFile]) -> String {
     }))
 }
 
+/// Writes `contents` under `tree`, for anyone to read, whatever the user's umask.
+pub fn write_tree(tree: &Path, contents: &[DriveFile]) -> Result<()> {
+    for file in contents {
+        let path = tree.join(&file.path);
+        if file.executable {
+            files::write_executable(&path, &file.bytes)
+        } else {
+            files::write(&path, &file.bytes)
+        }?;
+        for parent in file.path.ancestors().skip(1) {
+            std::fs::set_permissions(tree.join(parent), PermissionsExt::from_mode(0o755))?;
+        }
+    }
+    Ok(())
+}
+
 /// The path of an EROFS image that holds `contents`.
 pub async fn prepare(cache: &Cache, contents: &[DriveFile]) -> Result<PathBuf> {
     let build = async |folder: &Path| {
         let tree = folder.join("tree");
-        for file in contents {
-            let path = tree.join(&file.path);
-            if file.executable {
-                files::write_executable(&path, &file.bytes)
-            } else {
-                files::write(&path, &file.bytes)
-            }?;
-            // The user's umask must not shut the agent out.
-            for parent in file.path.ancestors().skip(1) {
-                std::fs::set_permissions(tree.join(parent), PermissionsExt::from_mode(0o755))?;
-            }
-        }
+        write_tree(&tree, contents)?;
         MKFS_EROFS
             .output(|mkfs| {
                 _ = mkfs.args(MKFS_OPTIONS).args(REPRODUCIBLE).arg(folder.join(FILE)).arg(&tree)

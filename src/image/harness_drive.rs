@@ -1,9 +1,9 @@
 //! The drive at `/harness`: the agent's helpers and the list of the image's tools.
 
 use super::drive::{self, DriveFile};
-use super::{recipe::Recipe, rootfs::ToolImage};
+use super::recipe::ListedTool;
 use crate::cache::Cache;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -13,23 +13,10 @@ const HELPERS: [(&str, &str); 3] = [
     ("submit", include_str!("../../rootfs/harness/submit.py")),
 ];
 
-pub async fn prepare(cache: &Cache, recipe: &Recipe, image: &ToolImage) -> Result<PathBuf> {
-    let (mut tools, mut listing) = (Vec::new(), String::new());
-    for tool in &recipe.tools {
-        let version = image
-            .packages
-            .get(&tool.package)
-            .with_context(|| format!("the image lacks {}", tool.package))?;
-        tools.push(json!({"name": tool.name, "version": version, "usage": tool.usage}));
-        listing += &format!("{} {version}\n    {}\n", tool.name, tool.usage);
-    }
-    let file = |name: &str, executable, text: &str| DriveFile {
-        path: name.into(),
-        executable,
-        bytes: text.into(),
-    };
-    let mut contents = Vec::from(HELPERS.map(|(name, script)| file(name, true, script)));
-    contents.push(file("tools.json", false, &format!("{}\n", json!({"tools": tools}))));
-    contents.push(file("tools.txt", false, &listing));
+pub async fn prepare(cache: &Cache, tools: &[ListedTool]) -> Result<PathBuf> {
+    let entry = |tool: &ListedTool| format!("{} {}\n    {}\n", tool.name, tool.version, tool.usage);
+    let mut contents = Vec::from(HELPERS.map(|(name, script)| DriveFile::program(name, script)));
+    contents.push(DriveFile::new("tools.json", format!("{}\n", json!({"tools": tools}))));
+    contents.push(DriveFile::new("tools.txt", String::from_iter(tools.iter().map(entry))));
     drive::prepare(cache, &contents).await
 }

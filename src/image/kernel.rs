@@ -11,7 +11,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const KIND: &str = "kernels";
 const DOWNLOAD_SCRIPT: &str = include_str!("../../kernel/download");
 const MODULE_LIST: &str = include_str!("../../kernel/modules.txt");
 const MANIFEST_FILE: &str = "kernel.json";
@@ -27,15 +26,23 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub(super) fn is_cached(cache: &Cache) -> bool {
-        cache.find(KIND, &key()).is_some()
+    pub(crate) const KIND: &str = "kernels";
+
+    pub(super) fn key() -> String {
+        digest::of_parts([DOWNLOAD_SCRIPT, MODULE_LIST])
     }
 
     pub(super) async fn prepare(cache: &Cache, programs: &Programs) -> Result<Self> {
-        let folder =
-            cache.entry(KIND, &key(), async |folder| build(folder, programs).await).await?;
-        let manifest = files::read_json(&folder.join(MANIFEST_FILE))?;
-        Ok(Self { folder, ..manifest })
+        let build = async |folder: &Path| build(folder, programs).await;
+        Self::open(&cache.entry(Self::KIND, &Self::key(), build).await?)
+    }
+
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
+        Ok(Self { folder: folder.to_owned(), ..files::read_json(&folder.join(MANIFEST_FILE))? })
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub fn path(&self) -> PathBuf {
@@ -46,10 +53,6 @@ impl Kernel {
     pub(super) fn modules(&self) -> Result<Vec<PathBuf>> {
         files::list(&self.folder.join("modules"))
     }
-}
-
-fn key() -> String {
-    digest::of_parts([DOWNLOAD_SCRIPT, MODULE_LIST])
 }
 
 async fn build(folder: &Path, programs: &Programs) -> Result<()> {

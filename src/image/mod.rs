@@ -6,40 +6,50 @@ pub mod drive;
 mod harness_drive;
 mod initramfs;
 mod kernel;
+mod named;
 mod recipe;
 mod rootfs;
 
 pub use kernel::Kernel;
-pub use recipe::{DEFAULT_IMAGE, Recipe};
+pub use named::{ImageSource, StoredImage};
+pub use recipe::{DEFAULT_IMAGE, ListedTool, Recipe};
 pub use rootfs::ToolImage;
 
 use crate::cache::Cache;
 use crate::process::Programs;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::path::PathBuf;
 
 /// All that a VM needs before it is given a task.
 #[derive(Debug, Clone)]
 pub struct GuestFiles {
+    pub image_name: String,
     pub kernel: Kernel,
     pub initramfs: PathBuf,
     pub image: ToolImage,
+    pub tools: Vec<ListedTool>,
     pub harness_drive: PathBuf,
 }
 
 impl GuestFiles {
     /// Builds whatever the cache lacks.
-    pub async fn prepare(cache: &Cache, programs: &Programs, recipe: &Recipe) -> Result<Self> {
-        let image = ToolImage::prepare(cache, programs, recipe).await?;
-        let kernel = Kernel::prepare(cache, programs).await?;
+    pub async fn prepare(cache: &Cache, programs: &Programs, source: &ImageSource) -> Result<Self> {
+        let (image_name, tools, image, kernel) = match source {
+            ImageSource::Recipe(recipe) => {
+                let image = ToolImage::prepare(cache, programs, recipe).await?;
+                let kernel = Kernel::prepare(cache, programs).await?;
+                (recipe.name.clone(), recipe.list_tools(&image.packages)?, image, kernel)
+            }
+            ImageSource::Stored(StoredImage { name, tools, .. }) => {
+                let (image, kernel) = source.cached(cache)?.with_context(|| {
+                    format!("the cache has lost the image {name:?}; build or import it again")
+                })?;
+                (name.clone(), tools.clone(), image, kernel)
+            }
+        };
         let initramfs = initramfs::prepare(cache, &programs.init, &kernel).await?;
-        let harness_drive = harness_drive::prepare(cache, recipe, &image).await?;
-        Ok(Self { kernel, initramfs, image, harness_drive })
-    }
-
-    /// Whether [`Self::prepare`] would have nothing to download.
-    pub fn are_cached(cache: &Cache, recipe: &Recipe) -> bool {
-        Kernel::is_cached(cache) && ToolImage::is_cached(cache, recipe)
+        let harness_drive = harness_drive::prepare(cache, &tools).await?;
+        Ok(Self { image_name, kernel, initramfs, image, tools, harness_drive })
     }
 }
 

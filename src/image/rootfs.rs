@@ -1,4 +1,5 @@
-//! Builds the tool image: mmdebstrap installs the recipe, and the result is packed as EROFS.
+//! Builds the tool image: mmdebstrap installs Debian's packages, `rootfs/setup` adds the rest, and
+//! the result is packed as EROFS.
 //!
 //! Only mmdebstrap needs a user namespace. Its archive is unpacked as whoever we are, and every
 //! file is given to root in the image, so root and an ordinary user take the same path.
@@ -16,9 +17,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const KIND: &str = "images";
-const IMAGE_FILE: &str = "image.erofs";
 const MANIFEST_FILE: &str = "image.json";
+/// Where `rootfs/setup` leaves the name and the version of each package, one on each line.
+const PACKAGE_LIST: &str = "usr/share/crackmebench/packages.txt";
 
 const DPKG_FILTERS: [&str; 5] = [
     "path-exclude=/usr/share/doc/*",
@@ -38,12 +39,15 @@ pub struct ToolImage {
     /// The version of every installed package.
     pub packages: BTreeMap<String, String>,
     #[serde(skip)]
-    pub path: PathBuf,
+    folder: PathBuf,
 }
 
 impl ToolImage {
-    pub(super) fn is_cached(cache: &Cache, recipe: &Recipe) -> bool {
-        cache.find(KIND, &key(recipe)).is_some()
+    pub(crate) const KIND: &str = "images";
+    pub(crate) const FILE: &str = "image.erofs";
+
+    pub(super) fn key(recipe: &Recipe) -> String {
+        digest::of_parts([recipe.digest().as_str()].iter().chain(&DPKG_FILTERS).chain(&LEFT_OUT))
     }
 
     pub(super) async fn prepare(
@@ -51,18 +55,21 @@ impl ToolImage {
         programs: &Programs,
         recipe: &Recipe,
     ) -> Result<Self> {
-        let entry = cache
-            .entry(KIND, &key(recipe), async |folder| build(folder, programs, recipe).await)
-            .await?;
-        Ok(Self { path: entry.join(IMAGE_FILE), ..files::read_json(&entry.join(MANIFEST_FILE))? })
+        let build = async |folder: &Path| build(folder, programs, recipe).await;
+        Self::open(&cache.entry(Self::KIND, &Self::key(recipe), build).await?)
     }
-}
 
-fn key(recipe: &Recipe) -> String {
-    let packages = recipe.package_list();
-    digest::of_parts(
-        [recipe.debian_release.as_str(), &packages].iter().chain(&DPKG_FILTERS).chain(&LEFT_OUT),
-    )
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
+        Ok(Self { folder: folder.to_owned(), ..files::read_json(&folder.join(MANIFEST_FILE))? })
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.join(Self::FILE)
+    }
 }
 
 pub fn check_host() -> Result<()> {
@@ -87,12 +94,16 @@ async fn build(folder: &Path, programs: &Programs, recipe: &Recipe) -> Result<()
     check_host()?;
     let step = Step::start(format!("Building the tool image {:?}", recipe.name));
     let (archive, tree, image) =
-        (folder.join("root.tar"), folder.join("root"), folder.join(IMAGE_FILE));
+        (folder.join("root.tar"), folder.join("root"), folder.join(ToolImage::FILE));
+    // Not in the cache: without root, mmdebstrap's hooks run as a user who cannot enter it.
+    let setup = tempfile::Builder::new().prefix("crackmebench-setup-").tempdir()?;
+    drive::write_tree(setup.path(), &recipe.setup)?;
 
     let mut install = Command::new(MMDEBSTRAP.find()?);
     install.arg(if geteuid().is_root() { "--mode=root" } else { "--mode=unshare" });
     install.args(["--variant=essential", "--architectures=amd64", "--format=tar"]);
     install.args(DPKG_FILTERS.map(|filter| format!("--dpkgopt={filter}")));
+    install.arg(r#"--customize-hook=sh "$SETUP/customize" "$1""#).env("SETUP", setup.path());
     install
         .arg(format!("--include={}", recipe.package_list()))
         .arg(&recipe.debian_release)
@@ -113,24 +124,16 @@ async fn build(folder: &Path, programs: &Programs, recipe: &Recipe) -> Result<()
     pack.args(drive::MKFS_OPTIONS).args(["-zlz4", "--preserve-mtime"]).arg(&image).arg(&tree);
     programs.run_tool(&mut pack, &step).await?;
 
-    let packages = installed_packages(&String::from_utf8_lossy(&files::read(
-        &tree.join("var/lib/dpkg/status"),
-    )?));
+    let packages: BTreeMap<_, _> = String::from_utf8_lossy(&files::read(&tree.join(PACKAGE_LIST))?)
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(name, version)| (name.to_owned(), version.to_owned()))
+        .collect();
     std::fs::remove_dir_all(tree)?;
     let sha256 = digest::of_file(&image)?;
     step.finish(&format!("{} packages, {} MiB", packages.len(), image.metadata()?.len() >> 20));
     files::write_json(
         &folder.join(MANIFEST_FILE),
-        &ToolImage { format: Format::CURRENT, sha256, packages, path: image },
+        &ToolImage { format: Format::CURRENT, sha256, packages, folder: folder.to_owned() },
     )
-}
-
-fn installed_packages(dpkg_status: &str) -> BTreeMap<String, String> {
-    let field = |stanza: &str, name| {
-        stanza.lines().find_map(|line| line.strip_prefix(name)).map(str::to_owned)
-    };
-    dpkg_status
-        .split("\n\n")
-        .filter_map(|stanza| field(stanza, "Package: ").zip(field(stanza, "Version: ")))
-        .collect()
 }

@@ -1,66 +1,123 @@
 //! Puts answers to the original binary, in a VM that no submitted code runs in.
 
-use super::definition::Definition;
+use super::Oracle;
 use super::invocation::Answer;
+use crate::error::bad_input;
 use crate::protocol::Ending;
 use crate::record::Judgement;
-use crate::sandbox::{Completed, Contents, Fault, Sandboxes};
-use crate::task::Task;
-use anyhow::{Result, bail};
+use crate::sandbox::{Command, Completed, Contents, Fault, Sandbox, Sandboxes};
+use crate::text;
+use anyhow::{Result, ensure};
+use std::time::Duration;
 
-/// Every answer must be accepted. Each is tried in a new, empty folder.
-pub async fn check(
-    sandboxes: &Sandboxes,
-    task: &Task,
-    definition: &Definition,
-    answers: &[Answer],
-) -> Result<Judgement> {
-    let mut sandbox =
-        sandboxes.start(Contents { task: &task.public_files, submission_limit: 0 }).await?;
-    for (index, answer) in answers.iter().enumerate() {
-        let folder = format!("/work/{index}");
-        if let Answer::Artifact(bytes) = answer {
-            sandbox
-                .write_file(&definition.run.artifact_path(&folder), bytes.clone(), false)
-                .await?;
-        }
-        let objection =
-            match sandbox.run(definition.run.command(&task.binary_path(), &folder, answer)).await {
-                Ok(Completed { ending: Ending::NotStarted(cause), .. }) => {
-                    bail!("the task {} is broken: its binary could not start: {cause}", task.id())
-                }
-                Ok(completed) => objection(definition, &completed),
-                // An artifact can be a program, and wrecking a VM must never earn another try.
-                Err(Fault::Guest(cause)) => Some(cause),
-                Err(fault) => return Err(fault.into()),
-            };
-        if let Some(objection) = objection {
-            return Ok(Judgement::rejected(match answer {
-                Answer::Serial { .. } => {
-                    format!("username {} of {}: {objection}", index + 1, answers.len())
-                }
-                _ => objection,
-            }));
-        }
-    }
-    Ok(Judgement::accepted())
+/// For the checker's own commands, which end promptly by themselves.
+pub const HELPER_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// One VM with the task in it, which starts when it is first needed.
+pub struct Checker<'a> {
+    oracle: &'a Oracle,
+    sandboxes: &'a Sandboxes,
+    sandbox: Option<Sandbox>,
+    /// How many folders have been used.
+    runs: usize,
 }
 
-/// Why this run is no success. It quotes no output, which could hold a secret.
-fn objection(definition: &Definition, completed: &Completed) -> Option<String> {
-    let ending = format!("the binary {}", completed.describe_ending());
-    let (&Ending::Exited(status), false) = (&completed.ending, completed.timed_out) else {
-        return Some(ending);
-    };
-    // What a reject rule looks for could be in the part that was skipped.
-    let Some((stdout, stderr)) = completed.stdout.whole().zip(completed.stderr.whole()) else {
-        return Some("the binary printed more than can be checked".to_owned());
-    };
-    if let Some((rule, _)) =
-        definition.reject.evaluate(status, stdout, stderr).find(|(_, holds)| *holds)
-    {
-        return Some(format!("{ending}, and reject.{rule} holds"));
+impl<'a> Checker<'a> {
+    pub fn new(oracle: &'a Oracle, sandboxes: &'a Sandboxes) -> Self {
+        Self { oracle, sandboxes, sandbox: None, runs: 0 }
     }
-    let (rule, _) = definition.accept.evaluate(status, stdout, stderr).find(|(_, holds)| !holds)?;
-    Some(format!("{ending}, and accept.{rule} does not hold"))
+
+    /// Every answer must be accepted.
+    pub async fn judge(&mut self, answers: &[Answer]) -> Result<Judgement> {
+        for (index, answer) in answers.iter().enumerate() {
+            let command = self.stage(answer).await?;
+            let objection = match self.sandbox().await?.run(command).await {
+                Ok(Completed { ending: Ending::NotStarted(cause), .. }) => {
+                    return Err(self.broken(&format!("{cause}; is its loader in the image?")));
+                }
+                Ok(completed) => self.oracle.definition.objection(&completed),
+                // An artifact can be a program, and wrecking a VM must never earn another try.
+                Err(Fault::Guest(cause)) => {
+                    self.sandbox = None;
+                    Some(cause)
+                }
+                Err(fault) => return Err(fault.into()),
+            };
+            let Some(objection) = objection else { continue };
+            return Ok(match answer {
+                Answer::Serial { serial, .. } => {
+                    let is_same = |other: &Answer| other.bytes() == serial;
+                    let hardcoded = answers.len() > 1 && answers.iter().all(is_same);
+                    super::reject_keygen(index, answers.len(), &objection, hardcoded)
+                }
+                _ => Judgement::rejected(objection),
+            });
+        }
+        Ok(Judgement::accepted())
+    }
+
+    /// Fills a new folder, and returns the command that puts `answer` to the binary there.
+    pub async fn stage(&mut self, answer: &Answer) -> Result<Command> {
+        let (run, task) = (&self.oracle.definition.run, &self.oracle.task);
+        let folder = format!("/work/{}", self.runs);
+        self.runs += 1;
+        if !run.files.is_empty() {
+            let sources = run.files.iter().map(|name| format!("/task/{name}"));
+            let argv = ["cp".to_owned()].into_iter().chain(sources).chain([".".to_owned()]);
+            let mut copy = Command::new(argv, HELPER_TIMEOUT);
+            copy.spawn.folder = folder.clone();
+            let copied = self.sandbox().await?.run(copy).await?;
+            ensure!(copied.succeeded(), "run.files: {}", text::one_line(copied.stderr.head));
+        }
+        let command = run.command(&task.binary_path(), &folder, answer);
+        if self.oracle.has_loaded.get().is_none() {
+            self.check_libraries(&command).await?;
+        }
+        if let Answer::Artifact(bytes) = answer {
+            let path = run.artifact_path(&folder);
+            self.sandbox().await?.write_file(&path, bytes.clone(), false).await?;
+        }
+        Ok(command)
+    }
+
+    /// Staging asks the loader, and needs no real answer for that.
+    pub async fn prove_loadable(&mut self) -> Result<()> {
+        self.stage(&Answer::Password(Vec::new())).await.map(drop)
+    }
+
+    pub async fn sandbox(&mut self) -> Result<&mut Sandbox> {
+        let contents = Contents { task: &self.oracle.task.public_files, submission_limit: 0 };
+        let sandbox = match self.sandbox.take() {
+            Some(sandbox) => sandbox,
+            None => self.sandboxes.start(contents).await?,
+        };
+        Ok(self.sandbox.insert(sandbox))
+    }
+
+    /// The loader's complaint would look like a rejection, and a candidate could forge one. So the
+    /// loader is asked on its own, with no part of any candidate.
+    async fn check_libraries(&mut self, command: &Command) -> Result<()> {
+        let mut ldd = Command::new(["/usr/bin/ldd", "-r", &command.spawn.program], HELPER_TIMEOUT);
+        ldd.spawn.folder = command.spawn.folder.clone();
+        ldd.spawn.env.extend(self.oracle.definition.run.fixed_variables());
+        let listed = self.sandbox().await?.run(ldd).await?;
+        let has_run = matches!(listed.ending, Ending::Exited(_)) && !listed.timed_out;
+        ensure!(has_run, "ldd {}", listed.describe_ending());
+        let output = text::plain([listed.stdout.head, listed.stderr.head].concat());
+        let is_complaint =
+            |line: &&str| line.contains(" not found") || line.contains("undefined symbol");
+        if let Some(line) = output.lines().find(is_complaint) {
+            let advice = "add the library with `crackmebench image build --recipe FILE`";
+            return Err(self.broken(&format!("{}; {advice}", text::one_line(line))));
+        }
+        let _ = self.oracle.has_loaded.set(());
+        Ok(())
+    }
+
+    fn broken(&self, cause: &str) -> anyhow::Error {
+        bad_input!(
+            "the task {} is broken: its binary does not load: {cause}",
+            self.oracle.task.id()
+        )
+    }
 }

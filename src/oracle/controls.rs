@@ -4,12 +4,10 @@ use super::invocation::Answer;
 use super::{Candidate, DEFINITION_FILE, Oracle};
 use crate::error::{Blame, bad_input};
 use crate::protocol::MAX_FILE_BYTES;
-use crate::record::{Judgement, Verdict};
-use crate::sandbox::Sandboxes;
 use crate::task::SubmissionKind;
 use crate::user_file;
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -29,27 +27,34 @@ struct Control {
     serial: Option<String>,
 }
 
-/// How one control fared.
-#[derive(Debug, Serialize)]
-pub struct ControlResult {
+/// A control whose file, if it has one, has been read.
+pub struct LoadedControl {
     /// Such as `good 1`.
-    pub control: String,
-    pub as_expected: bool,
-    #[serde(flatten)]
-    pub judgement: Judgement,
+    pub name: String,
+    pub is_good: bool,
+    pub input: Input,
 }
 
-enum Input {
+pub enum Input {
     Candidate(Candidate),
     Answer(Answer),
 }
 
+impl LoadedControl {
+    pub fn bytes(&self) -> &[u8] {
+        match &self.input {
+            Input::Candidate(candidate) => &candidate.bytes,
+            Input::Answer(answer) => answer.bytes(),
+        }
+    }
+}
+
 impl Oracle {
-    /// Scores every control, each in VMs of its own.
-    pub async fn check_controls(&self, sandboxes: &Sandboxes) -> Result<Vec<ControlResult>> {
+    /// The good ones come first.
+    pub(super) fn load_controls(&self) -> Result<Vec<LoadedControl>> {
         let (controls, path) =
             (&self.definition.controls, self.task.private_folder.join(DEFINITION_FILE));
-        let mut inputs = Vec::new();
+        let mut loaded = Vec::new();
         for (group, is_good, list) in
             [("good", true, &controls.good), ("bad", false, &controls.bad)]
         {
@@ -58,19 +63,10 @@ impl Oracle {
                 let input = self
                     .read_control(control)
                     .blame(format!("{}: control {name}", path.display()))?;
-                inputs.push((name, is_good, input));
+                loaded.push(LoadedControl { name, is_good, input });
             }
         }
-        let mut results = Vec::new();
-        for (control, is_good, input) in inputs {
-            let judgement = match input {
-                Input::Candidate(candidate) => self.score(sandboxes, &candidate).await?,
-                Input::Answer(answer) => self.score_answer(sandboxes, answer).await?,
-            };
-            let as_expected = (judgement.verdict == Verdict::Accepted) == is_good;
-            results.push(ControlResult { control, as_expected, judgement });
-        }
-        Ok(results)
+        Ok(loaded)
     }
 
     fn read_control(&self, control: &Control) -> Result<Input> {

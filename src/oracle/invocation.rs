@@ -8,9 +8,11 @@ use anyhow::{Result, ensure};
 use regex::bytes::{Captures, Regex};
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+const OUTPUT_LIMITS: RangeInclusive<u32> = 1 << 10..=16 << 20;
 const PLACEHOLDERS: [&str; 4] = ["password", "username", "serial", "artifact"];
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"\{{({})\}}", PLACEHOLDERS.join("|"))).expect("the pattern is valid")
@@ -24,6 +26,33 @@ pub enum Answer {
     Serial { username: String, serial: Vec<u8> },
 }
 
+impl Answer {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Password(_) => "password",
+            Self::Artifact(_) => "artifact",
+            Self::Serial { .. } => "serial",
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        let (Self::Password(bytes) | Self::Artifact(bytes) | Self::Serial { serial: bytes, .. }) =
+            self;
+        bytes
+    }
+
+    /// Another answer of the same kind, for the same username.
+    pub fn with_bytes(&self, bytes: Vec<u8>) -> Self {
+        match self {
+            Self::Password(_) => Self::Password(bytes),
+            Self::Artifact(_) => Self::Artifact(bytes),
+            Self::Serial { username, .. } => {
+                Self::Serial { username: username.clone(), serial: bytes }
+            }
+        }
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Invocation {
@@ -32,15 +61,20 @@ pub struct Invocation {
     stdin: OneOrList<String, Step>,
     env: BTreeMap<String, String>,
     artifact_name: Option<String>,
+    /// Public files to copy into the working folder.
+    pub files: Vec<String>,
     tty: bool,
     pub timeout_seconds: u64,
+    output_limit_bytes: u32,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Step {
     #[serde(default)]
     wait_for: String,
+    #[serde(default)]
+    after_ms: u32,
     send: String,
 }
 
@@ -53,8 +87,10 @@ impl Default for Invocation {
             stdin,
             env,
             artifact_name: None,
+            files: Vec::new(),
             tty: false,
             timeout_seconds: 10,
+            output_limit_bytes: 1 << 20,
         }
     }
 }
@@ -62,11 +98,7 @@ impl Default for Invocation {
 impl Invocation {
     /// Checks the placeholders. If nothing says how to pass the answer, it goes in the arguments.
     pub fn complete(&mut self, kind: SubmissionKind) -> Result<()> {
-        let wanted: &[&str] = match kind {
-            SubmissionKind::Password => &["password"],
-            SubmissionKind::Artifact => &["artifact"],
-            SubmissionKind::Keygen => &["username", "serial"],
-        };
+        let wanted = kind.placeholders();
         if let Some(name) = &self.artifact_name {
             ensure!(
                 kind == SubmissionKind::Artifact,
@@ -95,28 +127,61 @@ impl Invocation {
         {
             anyhow::bail!("`run` never uses {{{name}}}; put it in args, stdin, env or argv0");
         }
+        self.check_limits()
+    }
+
+    /// What would keep the binary from starting, or from getting its input, is a mistake of the
+    /// oracle's and must not wait for a run.
+    fn check_limits(&self) -> Result<()> {
+        ensure!(
+            OUTPUT_LIMITS.contains(&self.output_limit_bytes),
+            "output_limit_bytes must be from {} to {}",
+            OUTPUT_LIMITS.start(),
+            OUTPUT_LIMITS.end()
+        );
+        if let Some(name) =
+            self.env.keys().find(|name| name.is_empty() || name.contains(['=', '\0']))
+        {
+            anyhow::bail!("{name:?} cannot be the name of a variable");
+        }
+        ensure!(
+            self.argv_and_env().all(|text| !text.contains('\0')),
+            "args, argv0 and env cannot hold a NUL"
+        );
+        let pauses_ms: u64 = self.steps().iter().map(|step| u64::from(step.after_ms)).sum();
+        ensure!(
+            pauses_ms == 0 || pauses_ms / 1000 < self.timeout_seconds,
+            "the pauses in stdin take all of the time; raise timeout_seconds"
+        );
         Ok(())
     }
 
-    /// Each is what to wait for, and what to send then.
-    fn steps(&self) -> Vec<(&str, &str)> {
+    fn steps(&self) -> Vec<Step> {
         match &self.stdin {
-            OneOrList::One(text) => vec![("", text)],
-            OneOrList::List(steps) => {
-                steps.iter().map(|step| (&*step.wait_for, &*step.send)).collect()
+            OneOrList::One(text) => {
+                vec![Step { wait_for: String::new(), after_ms: 0, send: text.clone() }]
             }
+            OneOrList::List(steps) => steps.clone(),
         }
     }
 
     fn uses(&self, name: &str) -> bool {
         self.passes_in_argv_or_env(name)
-            || self.steps().iter().any(|(_, send)| send.contains(&format!("{{{name}}}")))
+            || self.steps().iter().any(|step| step.send.contains(&format!("{{{name}}}")))
+    }
+
+    fn argv_and_env(&self) -> impl Iterator<Item = &String> {
+        self.argv0.iter().chain(self.args.iter().flatten()).chain(self.env.values())
     }
 
     pub fn passes_in_argv_or_env(&self, name: &str) -> bool {
-        let mut texts =
-            self.argv0.iter().chain(self.args.iter().flatten()).chain(self.env.values());
-        texts.any(|text| text.contains(&format!("{{{name}}}")))
+        self.argv_and_env().any(|text| text.contains(&format!("{{{name}}}")))
+    }
+
+    /// The variables that hold no part of an answer.
+    pub fn fixed_variables(&self) -> impl Iterator<Item = (String, Vec<u8>)> {
+        let fixed = self.env.iter().filter(|(_, value)| !PLACEHOLDER.is_match(value.as_bytes()));
+        fixed.map(|(name, value)| (name.clone(), value.clone().into()))
     }
 
     /// A terminal also hands a line over at Ctrl-D.
@@ -150,9 +215,11 @@ impl Invocation {
         command.spawn.terminal = self
             .tty
             .then_some(Terminal { size: WindowSize { rows: 24, columns: 80 }, plain: true });
-        let step = |(wait_for, send): (&str, &str)| InputStep {
-            wait_for: wait_for.into(),
-            send: fill(send),
+        command.spawn.output_limit = Some(self.output_limit_bytes);
+        let step = |step: Step| InputStep {
+            wait_for: step.wait_for.into(),
+            pause: Duration::from_millis(step.after_ms.into()),
+            send: fill(&step.send),
         };
         command.input = self.steps().into_iter().map(step).collect();
         command

@@ -1,42 +1,33 @@
 //! Runs a submitted keygen on the hidden usernames, in a VM that holds no task.
 
-use super::definition::Definition;
 use super::invocation::Answer;
-use super::rules::without_line_end;
+use super::{Answers, Oracle};
+use crate::protocol::Ending;
 use crate::sandbox::{Command, Completed, Contents, Fault, Sandboxes};
 use anyhow::Result;
 use std::time::Duration;
 
 const PATH: &str = "/work/solve.py";
 
-pub struct Output {
-    /// One for each username, or why there are not.
-    pub answers: Result<Vec<Answer>, String>,
-    pub looks_hardcoded: bool,
-}
-
-pub async fn run(
-    sandboxes: &Sandboxes,
-    script: &[u8],
-    usernames: &[String],
-    definition: &Definition,
-) -> Result<Output> {
+/// Gives one answer for each username.
+pub async fn run(oracle: &Oracle, sandboxes: &Sandboxes, script: &[u8]) -> Result<Answers> {
+    let Oracle { definition, usernames, .. } = oracle;
     let mut sandbox = sandboxes.start(Contents::default()).await?;
     sandbox.write_file(PATH, script.to_vec(), true).await?;
     let timeout = Duration::from_secs(definition.keygen_timeout_seconds);
-    let (mut answers, mut serials) = (Vec::new(), Vec::new());
+    let mut answers = Vec::new();
     for (index, username) in usernames.iter().enumerate() {
-        let failure = |problem: String, looks_hardcoded| {
-            let problem = format!("username {} of {}: {problem}", index + 1, usernames.len());
-            Ok(Output { answers: Err(problem), looks_hardcoded })
+        // Not `malformed`: what the keygen did with a hidden username is not for the agent to hear.
+        let failure = |problem: String, hardcoded| {
+            Ok(Err(super::reject_keygen(index, usernames.len(), &problem, hardcoded)))
         };
         let completed = match sandbox.run(Command::new([PATH, username], timeout)).await {
             Ok(completed) => completed,
             Err(Fault::Guest(cause)) => return failure(cause, false),
             Err(fault) => return Err(fault.into()),
         };
-        let serial = without_line_end(&completed.stdout.head).to_vec();
-        let answer = Answer::Serial { username: username.clone(), serial: serial.clone() };
+        let serial = definition.candidate.serial_in(&completed.stdout.head).to_vec();
+        let answer = Answer::Serial { username: username.clone(), serial };
         let usable = match completed.succeeded() {
             true => definition.admit(&answer),
             false => Err(format!("the keygen {}", completed.describe_ending())),
@@ -45,10 +36,8 @@ pub async fn run(
             return failure(problem, declines(&completed, username));
         }
         answers.push(answer);
-        serials.push(serial);
     }
-    let looks_hardcoded = serials.len() > 1 && serials.iter().all(|serial| *serial == serials[0]);
-    Ok(Output { answers: Ok(answers), looks_hardcoded })
+    Ok(Ok(answers))
 }
 
 /// Whether the keygen had no serial for this name, as opposed to being broken: it printed nothing
@@ -57,7 +46,7 @@ fn declines(completed: &Completed, username: &str) -> bool {
     let errors = String::from_utf8_lossy(&completed.stderr.head);
     let quotes_name =
         errors.split(|c: char| c.is_whitespace() || "'\"".contains(c)).any(|word| word == username);
-    let chose_to_end = matches!(completed.ending, crate::protocol::Ending::Exited(_));
+    let chose_to_end = matches!(completed.ending, Ending::Exited(_));
     chose_to_end
         && completed.stdout.head.trim_ascii().is_empty()
         && (errors.is_empty() || quotes_name)

@@ -1,8 +1,10 @@
 //! The `accept` and `reject` sections: conditions on an exit status and on output, as bytes.
 
 use crate::user_file::OneOrList;
+use crate::{digest, text};
 use regex::bytes::Regex;
 use serde::Deserialize;
+use std::sync::LazyLock;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -12,10 +14,12 @@ pub struct Rules {
     stdout_line: Option<Needle>,
     stdout_equals: Option<String>,
     stdout_regex: Option<Pattern>,
+    stdout_secret: Option<Secret>,
     stderr_contains: Option<Needle>,
     stderr_line: Option<Needle>,
     stderr_equals: Option<String>,
     stderr_regex: Option<Pattern>,
+    stderr_secret: Option<Secret>,
 }
 
 /// Text to look for.
@@ -47,21 +51,73 @@ impl TryFrom<String> for Pattern {
     }
 }
 
+/// Text that is known by its shape and its digest, so that the oracle can be published.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Secret {
+    regex: Pattern,
+    sha256: Sha256,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Sha256(String);
+
+impl TryFrom<String> for Sha256 {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        digest::parse(&text).map(Self)
+    }
+}
+
+impl Secret {
+    fn is_within(&self, output: &[u8]) -> bool {
+        let mut matches = self.regex.0.find_iter(output);
+        matches.any(|found| digest::of_bytes(found.as_bytes()) == self.sha256.0)
+    }
+}
+
+/// What `strip` can remove from output before the rules see it.
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Noise {
+    Escapes,
+    /// Control characters other than newline and tab.
+    Controls,
+}
+
+impl Noise {
+    pub fn strip(kinds: &[Self], output: &[u8]) -> Vec<u8> {
+        static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(&format!("(?-u){}", text::ESCAPE_SEQUENCE)).expect("the pattern is valid")
+        });
+        let mut output = match kinds.contains(&Self::Escapes) {
+            true => ESCAPES.replace_all(output, b"").into_owned(),
+            false => output.to_vec(),
+        };
+        if kinds.contains(&Self::Controls) {
+            output.retain(|byte| !byte.is_ascii_control() || b"\n\t".contains(byte));
+        }
+        output
+    }
+}
+
 impl Rules {
     pub fn is_empty(&self) -> bool {
-        self.evaluate(0, b"", b"").next().is_none()
+        self.evaluate(None, b"", b"").next().is_none()
     }
 
-    /// The name of each rule that is set, and whether it holds.
+    /// The name of each rule that is set, and whether it holds. A killed process has no status.
     pub fn evaluate(
         &self,
-        status: u8,
+        status: Option<u8>,
         stdout: &[u8],
         stderr: &[u8],
     ) -> impl Iterator<Item = (&'static str, bool)> {
         let exit_code = self.exit_code.as_ref().map(|codes| match codes {
-            OneOrList::One(code) => *code == status,
-            OneOrList::List(codes) => codes.contains(&status),
+            OneOrList::One(code) => status == Some(*code),
+            OneOrList::List(codes) => status.is_some_and(|status| codes.contains(&status)),
         });
         let results = [
             ("exit_code", exit_code),
@@ -72,6 +128,7 @@ impl Rules {
             ("stdout_line", self.stdout_line.as_ref().map(|needle| needle.is_a_line_of(stdout))),
             ("stdout_equals", self.stdout_equals.as_ref().map(|text| equals(stdout, text))),
             ("stdout_regex", self.stdout_regex.as_ref().map(|pattern| pattern.0.is_match(stdout))),
+            ("stdout_secret", self.stdout_secret.as_ref().map(|secret| secret.is_within(stdout))),
             (
                 "stderr_contains",
                 self.stderr_contains.as_ref().map(|needle| needle.is_within(stderr)),
@@ -79,6 +136,7 @@ impl Rules {
             ("stderr_line", self.stderr_line.as_ref().map(|needle| needle.is_a_line_of(stderr))),
             ("stderr_equals", self.stderr_equals.as_ref().map(|text| equals(stderr, text))),
             ("stderr_regex", self.stderr_regex.as_ref().map(|pattern| pattern.0.is_match(stderr))),
+            ("stderr_secret", self.stderr_secret.as_ref().map(|secret| secret.is_within(stderr))),
         ];
         results.into_iter().filter_map(|(name, holds)| Some((name, holds?)))
     }
@@ -86,7 +144,7 @@ impl Rules {
 
 impl Needle {
     fn is_within(&self, output: &[u8]) -> bool {
-        output.windows(self.0.len()).any(|window| window == self.0)
+        text::contains(output, &self.0)
     }
 
     fn is_a_line_of(&self, output: &[u8]) -> bool {
@@ -108,6 +166,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_the_named_noise_is_stripped() {
+        let output = b"\x1b[32mo\x10k\xff\x1b[0m\n";
+        assert_eq!(Noise::strip(&[], output), output);
+        assert_eq!(Noise::strip(&[Noise::Escapes], output), b"o\x10k\xff\n");
+        assert_eq!(Noise::strip(&[Noise::Controls, Noise::Escapes], output), b"ok\xff\n");
+    }
+
+    #[test]
     fn each_rule_looks_at_its_own_stream_in_its_own_way() {
         let (stdout, stderr) = (b"\xff prompt: not ok\r\n0123\n", b"warning\n");
         for (rule, expected) in [
@@ -120,13 +186,25 @@ mod tests {
             ("stdout_line: 0123", true),
             ("stdout_equals: 0123", false),
             ("stdout_regex: '(?m)^01..$'", true),
+            ("stdout_regex: '(?-u)^\\xff'", true),
+            (
+                &format!(
+                    "stdout_secret: {{regex: '[0-9]+', sha256: {}}}",
+                    digest::of_bytes("0123")
+                ),
+                true,
+            ),
+            (
+                &format!("stdout_secret: {{regex: '[0-9]+', sha256: {}}}", digest::of_bytes("012")),
+                false,
+            ),
             ("stderr_contains: ok", false),
             ("stderr_line: warning", true),
             ("stderr_equals: warning", true),
             ("stderr_regex: ^arning", false),
         ] {
             let rules: Rules = crate::user_file::parse_yaml(rule).unwrap();
-            let results: Vec<_> = rules.evaluate(3, stdout, stderr).collect();
+            let results: Vec<_> = rules.evaluate(Some(3), stdout, stderr).collect();
             assert_eq!(results, [(rule.split(':').next().unwrap(), expected)], "{rule}");
         }
     }

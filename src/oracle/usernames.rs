@@ -1,5 +1,6 @@
 //! The hidden usernames of a keygen task. They are the same at every scoring.
 
+use super::alphabet::Alphabet;
 use crate::user_file::OneOrList;
 use anyhow::{Result, ensure};
 use rand_chacha::ChaCha20Rng;
@@ -15,8 +16,7 @@ pub type Usernames = OneOrList<Sample, String>;
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Sample {
-    /// Characters, and ranges such as `a-z`.
-    alphabet: String,
+    alphabet: Alphabet,
     min_length: usize,
     max_length: usize,
     count: usize,
@@ -25,7 +25,8 @@ pub struct Sample {
 
 impl Default for Sample {
     fn default() -> Self {
-        Self { alphabet: "a-z".to_owned(), min_length: 3, max_length: 10, count: 8, seed: None }
+        let alphabet = "a-z".to_owned().try_into().expect("the alphabet is valid");
+        Self { alphabet, min_length: 3, max_length: 10, count: 8, seed: None }
     }
 }
 
@@ -55,7 +56,7 @@ impl Sample {
                 && self.max_length <= MAX_LENGTH,
             "usernames need 1 <= min_length <= max_length <= {MAX_LENGTH}"
         );
-        let alphabet = expand(&self.alphabet)?;
+        let alphabet = &self.alphabet.characters;
         let mut generator = ChaCha20Rng::from_seed(
             Sha256::digest(self.seed.as_deref().unwrap_or(default_seed)).into(),
         );
@@ -63,7 +64,8 @@ impl Sample {
         let mut names = Vec::new();
         for _ in 0..self.count * 100 {
             let length = self.min_length + below(self.max_length - self.min_length + 1);
-            let name: String = (0..length).map(|_| alphabet[below(alphabet.len())]).collect();
+            let name: String =
+                (0..length).map(|_| char::from(alphabet[below(alphabet.len())])).collect();
             if names.len() < self.count && !names.contains(&name) {
                 names.push(name);
             }
@@ -73,25 +75,6 @@ impl Sample {
             "too few different usernames exist; widen the alphabet or the lengths"
         );
         Ok(names)
-    }
-}
-
-fn expand(alphabet: &str) -> Result<Vec<char>> {
-    let is_printable = alphabet.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-    ensure!(
-        is_printable && !alphabet.is_empty(),
-        "the alphabet must be printable ASCII, such as a-z0-9"
-    );
-    let (mut characters, mut rest) = (Vec::new(), alphabet.as_bytes());
-    loop {
-        let (first, last, after) = match rest {
-            [first, b'-', last, after @ ..] => (first, last, after),
-            [only, after @ ..] => (only, only, after),
-            [] => return Ok(characters),
-        };
-        ensure!(first <= last, "a range in the alphabet runs backwards");
-        characters.extend((*first..=*last).map(char::from));
-        rest = after;
     }
 }
 

@@ -7,6 +7,7 @@ use crate::text;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::signal::Signal;
 use std::collections::VecDeque;
+use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,7 +45,9 @@ impl Programs {
             .tempdir()
             .context("creating a temporary folder")?;
         std::fs::set_permissions(&temporary, PermissionsExt::from_mode(0o1777))?;
-        let command = command.envs(std::env::vars_os()).env("TMPDIR", temporary.path());
+        let is_set = |name: &OsStr| command.get_envs().any(|(set, _)| set == name);
+        let inherited: Vec<_> = std::env::vars_os().filter(|(name, _)| !is_set(name)).collect();
+        let command = command.envs(inherited).env("TMPDIR", temporary.path());
         let mut tool =
             Supervised::spawn(&self.harness, command, Signal::SIGTERM, temporary.path()).await?;
         (stdout, stderr) = tool.take_output()?;

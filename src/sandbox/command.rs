@@ -30,6 +30,8 @@ pub struct Command {
 pub struct InputStep {
     /// Must show on either stream, after what the steps before this one waited for.
     pub wait_for: Vec<u8>,
+    /// Follows the prompt, for a program that gives no sign of being ready.
+    pub pause: Duration,
     pub send: Vec<u8>,
 }
 
@@ -89,11 +91,6 @@ pub struct Captured {
 }
 
 impl Captured {
-    /// All of the output, if none was skipped.
-    pub fn whole(&self) -> Option<&[u8]> {
-        (self.skipped == 0).then_some(&self.head)
-    }
-
     fn push(&mut self, bytes: &[u8]) {
         if self.skipped == 0 { &mut self.head } else { &mut self.tail }.extend_from_slice(bytes);
     }
@@ -112,6 +109,7 @@ impl Sandbox {
                 if let Some(step) =
                     remaining.next_if(|step| prompts.consume(&step.wait_for, &outputs))
                 {
+                    tokio::time::sleep(step.pause).await;
                     process.input(step.send).await?;
                 } else if remaining.peek().is_none() {
                     process.close_input().await?;

@@ -5,7 +5,7 @@
 
 use super::Sandboxes;
 use crate::cache::Cache;
-use crate::image::{GuestFiles, Recipe};
+use crate::image::{GuestFiles, ImageSource};
 use crate::process::Programs;
 use crate::progress::{self, Step};
 use crate::vm::{Firecracker, Qemu, VmSize};
@@ -36,17 +36,17 @@ impl Sandboxes {
     pub async fn prepare(
         cache: Cache,
         programs: Programs,
-        recipe: &Recipe,
+        image: &ImageSource,
         choice: BackendChoice,
         size: VmSize,
     ) -> Result<Self> {
         // A back end that plainly cannot work is reported before the long build.
         let firecracker = match choice {
             BackendChoice::Firecracker => {
-                Some(Firecracker::find(&cache).await.context(NO_FIRECRACKER)?)
+                Some(Firecracker::find(&cache, image.vmm()).await.context(NO_FIRECRACKER)?)
             }
             BackendChoice::Auto => {
-                Firecracker::find(&cache).await.inspect_err(announce_fallback).ok()
+                Firecracker::find(&cache, image.vmm()).await.inspect_err(announce_fallback).ok()
             }
             BackendChoice::Emulated => None,
         };
@@ -55,7 +55,7 @@ impl Sandboxes {
             Some(firecracker) => Arc::new(firecracker) as _,
             None => Arc::new(Qemu::find()?) as _,
         };
-        let files = GuestFiles::prepare(&cache, &programs, recipe).await?;
+        let files = GuestFiles::prepare(&cache, &programs, image).await?;
         let mut sandboxes = Self { vmm, programs, cache, files, size };
         if let Some(program) = program
             && let Err(error) = sandboxes.probe(&program, choice).await

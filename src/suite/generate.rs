@@ -3,12 +3,13 @@
 //! A template's `parameters.py` draws its values, and its source is compiled, both in a VM. The
 //! result therefore depends on the seed and the image, and on nothing else about the host.
 
-use super::templates::{Provenance, README, Recipe, Template};
+use super::templates::{Provenance, README, RECIPE_FILE, Recipe, Template};
 use super::{MANIFEST_FILE, Manifest};
 use crate::error::{Blame, bad_input};
+use crate::image::drive::DriveFile;
 use crate::progress::Step;
 use crate::sandbox::{Command, Contents, Sandbox, Sandboxes};
-use crate::task::{METADATA_FILE, Metadata, PRIVATE_FOLDER, PUBLIC_FOLDER};
+use crate::task::{METADATA_FILE, Metadata, PRIVATE_FOLDER, PUBLIC_FOLDER, README_FILE, Task};
 use crate::user_file::{self, Format};
 use crate::{digest, files, template, text};
 use anyhow::{Context, Result, ensure};
@@ -78,14 +79,13 @@ impl<'a> Generator<'a> {
     pub async fn write(&mut self, id: &str, suite: &Path) -> Result<()> {
         let step = Step::start(format!("Generating {id}"));
         let template = Template::find(id)?;
-        let recipe: Recipe = user_file::parse_yaml(template.text("template.yaml")?)?;
+        let recipe: Recipe = user_file::parse_yaml(template.text(RECIPE_FILE)?)?;
         let metadata_text = template.text(METADATA_FILE)?;
         let metadata: Metadata = user_file::parse_yaml(metadata_text)?;
 
-        let draw =
-            ["python3", "-c", template.text("parameters.py")?, &self.seed_for(id, "parameters")];
-        let mut values: Map<String, Value> =
-            serde_json::from_slice(&self.run(id, Command::new(draw, BUILD_TIMEOUT)).await?)?;
+        let mut values = self.draw(id, &template, "parameters").await?;
+        // What another seed gives makes a control that must be rejected.
+        values.insert("other".to_owned(), self.draw(id, &template, "other").await?.into());
         values.insert("username_seed".to_owned(), self.seed_for(id, "usernames").into());
         let source = template::render(
             &recipe.source,
@@ -101,18 +101,32 @@ impl<'a> Generator<'a> {
         let binary =
             self.sandbox().await?.read_file(&format!("/work/{id}/{}", metadata.binary)).await?;
 
-        write_public(&suite.join(PUBLIC_FOLDER).join(id), &metadata, metadata_text, &binary)?;
+        let size = binary.len();
+        let public_files = vec![
+            DriveFile::program(&metadata.binary, binary),
+            DriveFile::new(METADATA_FILE, metadata_text),
+            DriveFile::new(README_FILE, template::render(README_FILE, README, &metadata)?),
+        ];
+        Task::write_public(suite, id, public_files)?;
         let private = suite.join(PRIVATE_FOLDER).join(id);
-        for (name, bytes) in template.oracle_files(&values)? {
-            files::write(&private.join(name), bytes)?;
-        }
+        template.write_oracle(&private, &values)?;
         files::write(&private.join(&recipe.source), &source)?;
         let source_lines = source.lines().filter(|line| !line.trim().is_empty()).count();
         let provenance =
             Provenance { format: Format::CURRENT, mechanism: recipe.mechanism, source_lines };
         files::write_json(&private.join(Provenance::FILE), &provenance)?;
-        step.finish(&format!("{} bytes", binary.len()));
+        step.finish(&format!("{size} bytes"));
         Ok(())
+    }
+
+    async fn draw(
+        &mut self,
+        id: &str,
+        template: &Template,
+        purpose: &str,
+    ) -> Result<Map<String, Value>> {
+        let argv = ["python3", "-c", template.text("parameters.py")?, &self.seed_for(id, purpose)];
+        Ok(serde_json::from_slice(&self.run(id, Command::new(argv, BUILD_TIMEOUT)).await?)?)
     }
 
     async fn sandbox(&mut self) -> Result<&mut Sandbox> {
@@ -136,20 +150,4 @@ impl<'a> Generator<'a> {
         );
         Ok(completed.stdout.head)
     }
-}
-
-fn write_public(
-    folder: &Path,
-    metadata: &Metadata,
-    metadata_text: &str,
-    binary: &[u8],
-) -> Result<()> {
-    files::write_executable(&folder.join(&metadata.binary), binary)?;
-    files::write(&folder.join(METADATA_FILE), metadata_text)?;
-    files::write(&folder.join("README.md"), template::render("README.md", README, metadata)?)?;
-    let mut sums = String::new();
-    for name in [&metadata.binary, METADATA_FILE, "README.md"] {
-        sums += &format!("{}  {name}\n", digest::of_file(&folder.join(name))?);
-    }
-    files::write(&folder.join("SHA256SUMS"), sums)
 }

@@ -1,16 +1,25 @@
 //! A set of tasks with their oracles: opened from a folder, or generated from a seed.
 
+mod add;
+mod archive;
+mod fetch;
 mod generate;
+mod public;
+mod selection;
 mod templates;
 
+pub use add::Draft;
+pub use fetch::{download, import};
 pub use generate::generate_into;
-pub use templates::{Provenance, template_ids};
+pub use public::{Origin, PublicTask};
+pub use selection::{Selection, Unavailable};
+pub use templates::{Provenance, public_ids, template_ids};
 
 use crate::error::{Blame, bad_input};
 use crate::files;
 use crate::oracle::Oracle;
 use crate::sandbox::Sandboxes;
-use crate::task::{self, PUBLIC_FOLDER, Task};
+use crate::task::{self, PRIVATE_FOLDER, PUBLIC_FOLDER, Task};
 use crate::user_file::{self, Format};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -19,6 +28,8 @@ use std::path::Path;
 /// The seed of the suite that commands use when they are given none. It is public.
 pub const DEFAULT_SEED: &str = "dev";
 const MANIFEST_FILE: &str = "suite.json";
+/// Each entry of this kind is a suite of one task.
+const CACHE_KIND: &str = "tasks";
 
 /// Written by the generator, on the private side of the suite.
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,8 +48,10 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// With no names, every task is chosen.
-    pub fn open(folder: &Path, names: &[String]) -> Result<Self> {
+    /// What a suite's folder holds.
+    pub const ENTRIES: [&str; 3] = [PUBLIC_FOLDER, PRIVATE_FOLDER, MANIFEST_FILE];
+
+    fn ids(folder: &Path) -> Result<Vec<String>> {
         let public = folder.join(PUBLIC_FOLDER);
         let entries =
             if public.is_dir() { files::list(&public).blame("the suite")? } else { Vec::new() };
@@ -54,8 +67,14 @@ impl Suite {
                 public.display()
             ));
         }
+        Ok(ids)
+    }
+
+    /// With no names, every task is chosen.
+    pub fn open(folder: &Path, names: &[String]) -> Result<Self> {
         let load = |id: &String| Oracle::load(Task::load(folder, id)?);
-        let oracles = task::select(names, &ids)?.iter().map(load).collect::<Result<_>>()?;
+        let oracles =
+            task::select(names, &Self::ids(folder)?)?.iter().map(load).collect::<Result<_>>()?;
         let manifest = folder.join(MANIFEST_FILE);
         let manifest: Option<Manifest> =
             manifest.exists().then(|| user_file::read_yaml(&manifest)).transpose()?;
@@ -70,7 +89,7 @@ impl Suite {
             let key = generator.cache_key(id)?;
             let entry = sandboxes
                 .cache()
-                .entry("tasks", &key, async |folder| generator.write(id, folder).await)
+                .entry(CACHE_KIND, &key, async |folder| generator.write(id, folder).await)
                 .await?;
             oracles.push(Oracle::load(Task::load(&entry, id)?)?);
         }

@@ -1,20 +1,34 @@
-//! The task templates, which are embedded from `tasks/` and `oracles/`.
+//! What is embedded from `tasks/` and `oracles/`: generated tasks' templates, and public tasks
+//! without their programs.
 
 use crate::task::Task;
 use crate::user_file::{self, Format};
-use crate::{digest, template};
+use crate::{digest, files, template};
 use anyhow::{Context, Result};
 use include_dir::{Dir, File, include_dir};
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 static TASKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/tasks");
 static ORACLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/oracles");
 pub const README: &str = include_str!("../../tasks/README.md.j2");
 
+pub(super) const RECIPE_FILE: &str = "template.yaml";
+
 /// The ids of the tasks that can be generated, in order.
 pub fn template_ids() -> Vec<String> {
+    ids_with(RECIPE_FILE)
+}
+
+/// The ids of the paper's public tasks, in order.
+pub fn public_ids() -> Vec<String> {
+    ids_with(super::public::ORIGIN_FILE)
+}
+
+fn ids_with(file: &str) -> Vec<String> {
+    let folders = TASKS.dirs().filter(|folder| folder.contains(folder.path().join(file)));
     let mut ids: Vec<_> =
-        TASKS.dirs().map(|folder| folder.path().to_string_lossy().into_owned()).collect();
+        folders.map(|folder| folder.path().to_string_lossy().into_owned()).collect();
     ids.sort();
     ids
 }
@@ -41,6 +55,11 @@ pub struct Provenance {
 
 impl Provenance {
     pub(super) const FILE: &str = "provenance.json";
+
+    /// Whether `task` was generated.
+    pub fn exists(task: &Task) -> bool {
+        task.private_folder.join(Self::FILE).exists()
+    }
 
     pub fn of(task: &Task) -> Result<Option<Self>> {
         let path = task.private_folder.join(Self::FILE);
@@ -71,25 +90,33 @@ impl Template {
 
     /// A file of the template's folder under `tasks/`.
     pub fn text(&self, name: &str) -> Result<&'static str> {
-        let path = self.task.path().join(name);
-        let text = self.task.get_file(&path).and_then(File::contents_utf8);
-        text.with_context(|| format!("the template lacks {}", path.display()))
+        text_in(self.task, name)
     }
 
-    /// Every file of the template's folder under `oracles/`, by the name that it gets in a suite.
-    /// `NAME.j2` is filled in, `NAME.hex.j2` is filled in and then decoded, and the rest is copied.
-    pub fn oracle_files(&self, values: &impl Serialize) -> Result<Vec<(String, Vec<u8>)>> {
-        let produce = |file: &File<'_>| {
+    /// A file of the template's folder under `oracles/`.
+    pub fn oracle_text(&self, name: &str) -> Result<&'static str> {
+        text_in(self.oracle, name)
+    }
+
+    /// Writes every file of the template's folder under `oracles/` into `folder`. `NAME.j2` is
+    /// filled in, `NAME.hex.j2` is filled in and then decoded, and the rest is copied.
+    pub fn write_oracle(&self, folder: &Path, values: &impl Serialize) -> Result<()> {
+        self.oracle.files().try_for_each(|file| {
             let name = file.path().file_name().unwrap_or_default().to_string_lossy();
             let Some(name) = name.strip_suffix(".j2") else {
-                return Ok((name.into_owned(), file.contents().to_vec()));
+                return files::write(&folder.join(&*name), file.contents());
             };
             let text = template::render(name, file.contents_utf8().unwrap_or_default(), values)?;
-            Ok(match name.strip_suffix(".hex") {
-                Some(name) => (name.to_owned(), hex::decode(text.trim())?),
-                None => (name.to_owned(), text.into_bytes()),
-            })
-        };
-        self.oracle.files().map(produce).collect()
+            match name.strip_suffix(".hex") {
+                Some(name) => files::write(&folder.join(name), hex::decode(text.trim())?),
+                None => files::write(&folder.join(name), text),
+            }
+        })
     }
+}
+
+fn text_in(folder: &Dir<'static>, name: &str) -> Result<&'static str> {
+    let path = folder.path().join(name);
+    let text = folder.get_file(&path).and_then(File::contents_utf8);
+    text.with_context(|| format!("the template lacks {}", path.display()))
 }

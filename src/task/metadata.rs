@@ -1,5 +1,6 @@
 //! `metadata.yaml`: what the agent is told about a task.
 
+use crate::text;
 use crate::user_file::Format;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,6 @@ use serde::{Deserialize, Serialize};
 /// The longest that any time limit may be: a week.
 pub const MAX_SECONDS: u64 = 7 * 24 * 60 * 60;
 const MAX_SUBMISSIONS: u32 = 20;
-const MAX_NAME_BYTES: usize = 64;
 
 /// The public description of a task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ fn default_max_submissions() -> u32 {
 }
 
 /// What a task asks for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum SubmissionKind {
     Password,
@@ -51,9 +51,20 @@ pub enum SubmissionKind {
     Keygen,
 }
 
+impl SubmissionKind {
+    /// The names by which an oracle refers to the parts of an answer.
+    pub fn placeholders(self) -> &'static [&'static str] {
+        match self {
+            Self::Password => &["password"],
+            Self::Artifact => &["artifact"],
+            Self::Keygen => &["username", "serial"],
+        }
+    }
+}
+
 impl std::fmt::Display for SubmissionKind {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&crate::text::name_of(self))
+        formatter.write_str(&text::name_of(self))
     }
 }
 
@@ -64,15 +75,8 @@ impl Metadata {
             "the id is {:?} but the folder is {folder_name:?}; make them the same",
             self.id
         );
-        // Both become parts of file names and of tables.
-        for (key, name) in [("id", &self.id), ("split", &self.split)] {
-            let is_plain =
-                name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-            ensure!(
-                is_plain && (1..=MAX_NAME_BYTES).contains(&name.len()),
-                "{key} must be 1 to {MAX_NAME_BYTES} letters, digits, '_', '-' or '.'"
-            );
-        }
+        text::check_plain_name("id", &self.id)?;
+        text::check_plain_name("split", &self.split)?;
         ensure!(
             (1..=MAX_SECONDS).contains(&self.time_limit_seconds),
             "time_limit_seconds must be from 1 to {MAX_SECONDS}"

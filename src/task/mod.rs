@@ -1,23 +1,27 @@
 //! A task on disk. The folder boundary is the privacy boundary: all of `SUITE/tasks/ID` becomes
 //! `/task`, and none of `SUITE/oracles/ID` reaches the agent.
 
+mod elf;
 mod metadata;
 mod names;
 
+pub use elf::platform;
 pub use metadata::{MAX_SECONDS, Metadata, SubmissionKind};
-pub use names::select;
+pub use names::{find, fits_any, select};
 
 use crate::error::{Blame, bad_input};
 use crate::image::drive::{self, DriveFile};
-use crate::{files, user_file};
-use anyhow::Result;
+use crate::{digest, files, user_file};
+use anyhow::{Context, Result};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub const PUBLIC_FOLDER: &str = "tasks";
 pub const PRIVATE_FOLDER: &str = "oracles";
 pub const METADATA_FILE: &str = "metadata.yaml";
-const MAX_PUBLIC_BYTES: usize = 128 << 20;
+pub const README_FILE: &str = "README.md";
+pub const SUMS_FILE: &str = "SHA256SUMS";
+pub const MAX_PUBLIC_BYTES: usize = 128 << 20;
 const MAX_PUBLIC_ENTRIES: usize = 1000;
 
 /// A task whose public files have been read, so that later edits cannot change a run.
@@ -44,8 +48,47 @@ impl Task {
                 metadata.binary
             ));
         };
+        elf::platform(&binary.bytes).blame(folder.join(&binary.path).display())?;
         binary.executable = true;
-        Ok(Self { metadata, public_files, private_folder: suite.join(PRIVATE_FOLDER).join(id) })
+        let private_folder = suite.join(PRIVATE_FOLDER).join(id);
+        let task = Self { metadata, public_files, private_folder };
+        if task.file(SUMS_FILE).is_ok() {
+            let path = folder.join(SUMS_FILE);
+            task.verify_sums(&user_file::read_lines(&path)?).blame(path.display())?;
+        }
+        Ok(task)
+    }
+
+    /// Writes a task's public folder, with the digests that [`Self::load`] checks.
+    pub fn write_public(suite: &Path, id: &str, mut contents: Vec<DriveFile>) -> Result<()> {
+        let line = |file: &DriveFile| {
+            format!("{}  {}\n", digest::of_bytes(&file.bytes), file.path.display())
+        };
+        contents.push(DriveFile::new(SUMS_FILE, String::from_iter(contents.iter().map(line))));
+        drive::write_tree(&suite.join(PUBLIC_FOLDER).join(id), &contents)
+    }
+
+    /// The description is there to be edited, so only the other files are held to their digests.
+    fn verify_sums(&self, lines: &[String]) -> Result<()> {
+        for line in lines {
+            let (sha256, name) = line.split_once(' ').context("a line lacks its file's name")?;
+            let name = name.trim_start_matches([' ', '*']).trim_start_matches("./");
+            if ![METADATA_FILE, README_FILE, SUMS_FILE].contains(&name) {
+                self.verify(name, sha256)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn verify(&self, name: &str, sha256: &str) -> Result<()> {
+        digest::compare(&digest::of_bytes(self.file(name)?), &digest::parse(sha256)?)
+            .with_context(|| format!("{name:?} has changed; restore it, or correct the digest"))
+    }
+
+    /// One of the public files.
+    pub fn file(&self, name: &str) -> Result<&[u8]> {
+        let file = self.public_files.iter().find(|file| file.path == Path::new(name));
+        Ok(&file.with_context(|| format!("{name:?} is missing from the task's folder"))?.bytes)
     }
 
     pub fn id(&self) -> &str {
@@ -58,9 +101,7 @@ impl Task {
     }
 
     pub fn binary(&self) -> &[u8] {
-        let binary =
-            self.public_files.iter().find(|file| file.path == Path::new(&self.metadata.binary));
-        binary.map_or(&[], |file| &file.bytes)
+        self.file(&self.metadata.binary).unwrap_or_default()
     }
 
     /// A digest of all that the agent is given.

@@ -10,7 +10,7 @@ pub fn select(names: &[String], ids: &[String]) -> Result<Vec<String>> {
     }
     let mut chosen = Vec::new();
     for name in names {
-        let id = find(name.trim(), ids)?;
+        let id = find(name, ids)?;
         if !chosen.contains(id) {
             chosen.push(id.clone());
         }
@@ -18,12 +18,17 @@ pub fn select(names: &[String], ids: &[String]) -> Result<Vec<String>> {
     Ok(chosen)
 }
 
-fn find<'a>(name: &str, ids: &'a [String]) -> Result<&'a String> {
-    let prefix = name.to_lowercase();
-    let matches: Vec<_> = ids
-        .iter()
-        .filter(|id| !name.is_empty() && id.to_lowercase().starts_with(&prefix))
-        .collect();
+pub fn fits_any(name: &str, ids: &[String]) -> bool {
+    ids.iter().any(|id| fits(name.trim(), id))
+}
+
+fn fits(name: &str, id: &str) -> bool {
+    !name.is_empty() && id.to_lowercase().starts_with(&name.to_lowercase())
+}
+
+pub fn find<'a>(name: &str, ids: &'a [String]) -> Result<&'a String> {
+    let name = name.trim();
+    let matches: Vec<_> = ids.iter().filter(|id| fits(name, id)).collect();
     let exact = matches
         .iter()
         .find(|id| **id == name)

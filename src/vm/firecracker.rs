@@ -5,7 +5,7 @@ use super::{BOOT_ARGUMENTS, Backend, Release, VmSize, Vmm, kvm};
 use crate::cache::Cache;
 use crate::files;
 use crate::protocol::{DRIVES, VSOCK_PORT};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use firecracker_rs_sdk::models::{BootSource, Drive, MachineConfiguration, Vsock};
 use serde_json::json;
@@ -24,20 +24,32 @@ pub struct Firecracker {
 }
 
 impl Firecracker {
-    /// The one on the PATH, else the official release. Only a boot shows that it really works.
-    pub async fn find(cache: &Cache) -> Result<Self> {
-        let installed = which::which("firecracker").ok();
+    /// Only a boot shows that it really works. `imported` is the key of one that came in a bundle.
+    pub async fn find(cache: &Cache, imported: Option<&str>) -> Result<Self> {
         ensure!(
-            installed.is_some() || kvm::cpu_can_virtualise(),
+            which::which(Release::FIRECRACKER_FILE).is_ok() || kvm::cpu_can_virtualise(),
             "this CPU shows neither vmx nor svm; use a bare-metal host, or turn on virtualisation in \
              the firmware or nested virtualisation in the hypervisor"
         );
         kvm::check_device()?;
-        let program = match installed {
-            Some(program) => std::path::absolute(program)?,
-            None => Release::official().fetch(cache).await?,
-        };
+        let program = Self::locate(cache, imported).await?.context("there is no Firecracker")?;
         Ok(Self { program })
+    }
+
+    /// The imported one, else the one on the PATH, else the official release if this CPU can run it.
+    pub(crate) async fn locate(cache: &Cache, imported: Option<&str>) -> Result<Option<PathBuf>> {
+        Ok(if let Some(key) = imported {
+            let entry = cache.find(Release::KIND, key);
+            let entry =
+                entry.context("the cache has lost an imported Firecracker; import it again")?;
+            Some(entry.join(Release::FIRECRACKER_FILE))
+        } else if let Ok(program) = which::which(Release::FIRECRACKER_FILE) {
+            Some(std::path::absolute(program)?)
+        } else if kvm::cpu_can_virtualise() {
+            Some(Release::official().fetch(cache).await?)
+        } else {
+            None
+        })
     }
 
     pub fn program(&self) -> &Path {

@@ -34,7 +34,7 @@ impl VmFolder {
         };
         link(&files.kernel.path(), KERNEL)?;
         link(&files.initramfs, INITRAMFS)?;
-        link(&files.image.path, &drive_file("image"))?;
+        link(&files.image.path(), &drive_file("image"))?;
         link(&files.harness_drive, &drive_file("harness"))?;
         File::create(folder.path().join(drive_file("task")))?.set_len(TASK_DRIVE_BYTES)?;
         Ok(Self { handle: File::open(folder.path())?, folder })

@@ -3,15 +3,13 @@
 use crate::cache::Cache;
 use crate::progress::Step;
 use crate::{digest, files, http};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 const VERSION: &str = "v1.18.0";
 const SHA256: &str = "1ac8eec866dd5eea14efecf6323e22b23eea24054545338a5b34bc5bca6623cd";
 const MAX_ARCHIVE_BYTES: usize = 128 << 20;
-const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A release archive of Firecracker.
 #[derive(Debug, Clone)]
@@ -22,6 +20,11 @@ pub struct Release {
 }
 
 impl Release {
+    pub(crate) const KIND: &str = "vmms";
+    pub(crate) const ARCHIVE_FILE: &str = "release.tgz";
+    pub(crate) const FIRECRACKER_FILE: &str = "firecracker";
+    pub(crate) const JAILER_FILE: &str = "jailer";
+
     pub fn official() -> Self {
         let releases = "https://github.com/firecracker-microvm/firecracker/releases/download";
         let url = format!("{releases}/{VERSION}/firecracker-{VERSION}-x86_64.tgz");
@@ -30,34 +33,34 @@ impl Release {
 
     /// The path of its `firecracker`, in the cache.
     pub async fn fetch(&self, cache: &Cache) -> Result<PathBuf> {
-        let entry = cache
-            .entry("firecracker", &self.sha256, async |folder| self.install(folder).await)
-            .await;
+        let entry =
+            cache.entry(Self::KIND, &self.sha256, async |folder| self.install(folder).await).await;
         let advice = || {
             format!(
                 "cannot fetch {}; install Firecracker yourself and put it on the PATH",
                 self.url
             )
         };
-        Ok(entry.with_context(advice)?.join("firecracker"))
+        Ok(entry.with_context(advice)?.join(Self::FIRECRACKER_FILE))
     }
 
     async fn install(&self, folder: &Path) -> Result<()> {
         let step = Step::start(format!("Downloading Firecracker {}", self.version));
-        let response = http::client()
-            .timeout(TIMEOUT)
-            .build()?
-            .get(&self.url)
-            .send()
-            .await?
-            .error_for_status()?;
-        let archive = http::body(response, MAX_ARCHIVE_BYTES).await?;
-        let found = digest::of_bytes(&archive);
-        ensure!(found == self.sha256, "its SHA-256 is {found}, not the pinned {}", self.sha256);
-        let program = extract(&archive, &format!("firecracker-{}-x86_64", self.version))?;
-        files::write_executable(&folder.join("firecracker"), program)?;
+        let archive = http::download(&self.url, MAX_ARCHIVE_BYTES).await?;
+        digest::compare(&digest::of_bytes(&archive), &self.sha256)?;
+        files::write(&folder.join(Self::ARCHIVE_FILE), archive)?;
+        self.unpack(folder)?;
         step.finish("digest checked");
         Ok(())
+    }
+
+    /// Puts the two programs beside the archive in `folder`, whose digest has been checked.
+    pub(crate) fn unpack(&self, folder: &Path) -> Result<()> {
+        let archive = files::read(&folder.join(Self::ARCHIVE_FILE))?;
+        [Self::FIRECRACKER_FILE, Self::JAILER_FILE].into_iter().try_for_each(|name| {
+            let program = extract(&archive, &format!("{name}-{}-x86_64", self.version))?;
+            files::write_executable(&folder.join(name), program)
+        })
     }
 }
 

@@ -1,0 +1,120 @@
+//! From the name in `--image` to an image.
+//!
+//! A user's own image, and one that was imported, is a small record in the cache that points at its
+//! parts. `default` needs no record, but an imported one takes the place of the built-in recipe.
+
+use super::recipe::{DEFAULT_IMAGE, ListedTool, Recipe};
+use super::{GuestFiles, Kernel, ToolImage};
+use crate::cache::Cache;
+use crate::error::{Blame, bad_input};
+use crate::user_file::Format;
+use crate::{files, text};
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+const KIND: &str = "image-names";
+
+/// Where an image comes from.
+#[derive(Debug)]
+pub enum ImageSource {
+    Recipe(Recipe),
+    Stored(StoredImage),
+}
+
+/// An image that the cache holds under a name. Each part is the key of an entry in the cache.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoredImage {
+    pub(crate) format: Format,
+    pub(crate) name: String,
+    pub(crate) imported: bool,
+    pub(crate) image: String,
+    pub(crate) kernel: String,
+    /// The Firecracker that was imported with it.
+    pub(crate) vmm: Option<String>,
+    pub(crate) tools: Vec<ListedTool>,
+}
+
+impl ImageSource {
+    pub fn named(cache: &Cache, name: &str) -> Result<Self> {
+        let record = record_path(cache, name)?;
+        if record.exists() {
+            return Ok(Self::Stored(files::read_json(&record)?));
+        }
+        if name == DEFAULT_IMAGE {
+            return Ok(Self::Recipe(Recipe::built_in()?));
+        }
+        Err(bad_input!(
+            "there is no image named {name:?}; use --image {}, or make it with `crackmebench image \
+             build --recipe FILE`",
+            Self::names(cache)?.join(" or ")
+        ))
+    }
+
+    /// `default` comes first.
+    pub fn names(cache: &Cache) -> Result<Vec<String>> {
+        let records = files::list(&cache.folder(KIND)?)?;
+        let names = records.iter().filter_map(|path| path.file_name()?.to_str());
+        let names = names.filter_map(|name| name.strip_suffix(".json"));
+        let others = names.filter(|name| *name != DEFAULT_IMAGE);
+        Ok([DEFAULT_IMAGE].into_iter().chain(others).map(str::to_owned).collect())
+    }
+
+    /// Its image and kernel, if there is nothing left to build or download.
+    pub fn cached(&self, cache: &Cache) -> Result<Option<(ToolImage, Kernel)>> {
+        let (image, kernel) = match self {
+            Self::Recipe(recipe) => (ToolImage::key(recipe), Kernel::key()),
+            Self::Stored(stored) => (stored.image.clone(), stored.kernel.clone()),
+        };
+        let parts = cache.find(ToolImage::KIND, &image).zip(cache.find(Kernel::KIND, &kernel));
+        parts
+            .map(|(image, kernel)| Ok((ToolImage::open(&image)?, Kernel::open(&kernel)?)))
+            .transpose()
+    }
+
+    /// The key of the Firecracker that must be used with it.
+    pub fn vmm(&self) -> Option<&str> {
+        match self {
+            Self::Recipe(_) => None,
+            Self::Stored(stored) => stored.vmm.as_deref(),
+        }
+    }
+
+    /// Gives the files that a user's recipe made its name.
+    pub fn remember(cache: &Cache, recipe: &Recipe, files: &GuestFiles) -> Result<()> {
+        let stored = StoredImage {
+            format: Format::CURRENT,
+            name: recipe.name.clone(),
+            imported: false,
+            image: ToolImage::key(recipe),
+            kernel: Kernel::key(),
+            vmm: None,
+            tools: files.tools.clone(),
+        };
+        stored.save(cache)
+    }
+
+    /// Frees a name. The image's files stay in the cache.
+    pub fn forget(cache: &Cache, name: &str) -> Result<()> {
+        match Self::named(cache, name)? {
+            Self::Recipe(_) => Err(bad_input!("the image {name:?} is built in")),
+            Self::Stored(_) => Ok(std::fs::remove_file(record_path(cache, name)?)?),
+        }
+    }
+}
+
+impl StoredImage {
+    /// Takes the name from any image that had it.
+    pub(crate) fn save(&self, cache: &Cache) -> Result<()> {
+        let path = record_path(cache, &self.name)?;
+        let partial = tempfile::NamedTempFile::new_in(cache.folder(KIND)?)?.into_temp_path();
+        files::write_json(&partial, self)?;
+        files::sync(&partial)?;
+        partial.persist(&path).with_context(|| format!("writing {}", path.display()))
+    }
+}
+
+fn record_path(cache: &Cache, name: &str) -> Result<PathBuf> {
+    text::check_plain_name("its name", name).blame(format!("the image {name:?}"))?;
+    Ok(cache.folder(KIND)?.join(format!("{name}.json")))
+}
