@@ -86,7 +86,7 @@ pub async fn run(
 async fn observe(checker: &mut Checker<'_>, guess: &Answer, tool: &[&str]) -> Result<Vec<u8>> {
     let mut command = checker.stage(guess).await?;
     let spawn = &mut command.spawn;
-let report = format!("{}.report", spawn.folder);
+    let report = format!("{}.report", spawn.folder);
     let prefix = tool.iter().copied().chain([report.as_str(), &spawn.program]).map(Vec::from);
     spawn.argv.splice(..1, prefix);
     // The oracle may set a PATH of its own.

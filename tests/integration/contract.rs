@@ -176,8 +176,11 @@ async fn input_ends_at_once_or_arrives_in_steps() {
         "for p in Name Serial; do printf $p: >&2; dd count=1 status=none; echo; done",
         AMPLE,
     );
-    let step =
-        |wait_for: &str, send: &str| InputStep { wait_for: wait_for.into(), send: send.into() };
+    let step = |wait_for: &str, send: &str| InputStep {
+        wait_for: wait_for.into(),
+        pause: Default::default(),
+        send: send.into(),
+    };
     command.input = vec![step("Name:", "ann"), step("Serial:", "42")];
     assert_eq!(sandbox.run(command).await.unwrap().stdout.head, b"ann\n42\n");
 

@@ -1,6 +1,7 @@
 //! A mistake gets an error that names it and its fix, before anything is built or stored.
 
 use crate::support::{Exits, Workspace};
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 const METADATA: &str = "id: t\nsplit: public\nbinary: b\nobjective: x\nsubmission: password\n";
@@ -22,7 +23,7 @@ fn assert_error(workspace: &Workspace, words: &str, status: i32, expected: &[&st
 fn with_a_task() -> Workspace {
     let workspace = Workspace::new();
     workspace.write("s/tasks/t/metadata.yaml", METADATA);
-    workspace.write("s/tasks/t/b", "");
+    workspace.write("s/tasks/t/b", std::fs::read("/bin/true").unwrap());
     workspace.write("s/oracles/t/oracle.yaml", "accept: {exit_code: 0}");
     workspace
 }
@@ -79,6 +80,14 @@ fn a_faulty_task_is_named() {
             "not in that folder",
         ),
         ("tasks/t/metadata.yaml", format!("{METADATA}format: 2"), "upgrade"),
+        ("tasks/t/b", "#!/bin/sh".to_owned(), "not an x86 Linux ELF"),
+        ("tasks/t/SHA256SUMS", format!("{}  b", "0".repeat(64)), "\"b\" has changed"),
+        ("oracles/t/oracle.yaml", "reject: {exit_code: 1}".to_owned(), "at least one rule"),
+        (
+            "oracles/t/oracle.yaml",
+            "accept: {exit_code: 0}\nrun: {args: ['{serial}']}".to_owned(),
+            "{serial} does not fit",
+        ),
         ("oracles/t/oracle.yaml", "acept: {exit_code: 0}".to_owned(), "accept"),
     ] {
         let workspace = with_a_task();
@@ -106,6 +115,20 @@ fn nothing_stored_is_overwritten() {
         crate::support::files_under(&workspace.path("old")),
         [("runs.jsonl".into(), "paid for".into())]
     );
+}
+
+#[test]
+fn root_refuses_a_cache_that_others_can_write() {
+    let workspace = Workspace::new();
+    let as_root = || {
+        let mut list = Command::new("unshare");
+        list.args(["--map-root-user", crate::support::HARNESS, "image", "list"]);
+        list.env("CRACKMEBENCH_HOME", workspace.path("cache"));
+        list
+    };
+    as_root().exits(0).says(&["not built"]);
+    std::fs::set_permissions(workspace.path("cache/v1"), PermissionsExt::from_mode(0o777)).unwrap();
+    as_root().exits(2).says(&["cache/v1 can be written by users other than root"]);
 }
 
 #[test]
@@ -155,7 +178,7 @@ fn doctor_finds_the_back_end_or_the_missing_package() {
     assert_eq!(check.unwrap()["ok"], true, "{report}");
 
     // Keeps doctor from downloading Firecracker on a host that could run it.
-    workspace.write("cache/v1/firecracker", "not a folder");
+    workspace.write("cache/v1/vmms", "not a folder");
     let printed = on_a_bare_host(&workspace, "doctor").exits(3);
     for expected in [
         "install qemu-system-x86",

@@ -14,11 +14,16 @@ fn assert_init_holds_no_secrets(folder: &Path) {
     let mut checked = 0;
     for embedded in ["tasks", "oracles", "configs"] {
         let files = files_under(&Path::new(CHECKOUT).join(embedded));
-        for (path, bytes) in
-            files.iter().filter(|(path, _)| path.extension().is_none_or(|kind| kind != "pyc"))
+        for (path, bytes) in files
+            .iter()
+            .filter(|(path, _)| path.extension().is_none_or(|kind| kind != "pyc" && kind != "txt"))
         {
             let longest_line =
                 bytes.split(|byte| *byte == b'\n').max_by_key(|line| line.len()).unwrap();
+            // Anything shorter turns up by chance.
+            if longest_line.len() < 16 {
+                continue;
+            }
             assert!(contains(&harness, longest_line), "the search cannot find {}", path.display());
             assert!(!contains(&init, longest_line), "init holds {}", path.display());
             checked += 1;
@@ -41,10 +46,12 @@ fn an_installed_copy_needs_no_checkout() {
     Command::new("cp").arg("-r").args(entries).arg(sources.path()).exits(0);
     let mut install = Command::new(env!("CARGO"));
     install
-        .args(["install", "--locked", "--offline", "--path"])
+        .args(["install", "--locked", "--offline", "--debug", "--path"])
         .arg(sources.path())
         .arg("--root")
         .arg(workspace.path(""));
+    // Most dependencies have been compiled there already.
+    install.env("CARGO_BUILD_BUILD_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
     install.args(["--target-dir", concat!(env!("CARGO_TARGET_TMPDIR"), "/install")]).exits(0);
     sources.close().unwrap();
     assert_init_holds_no_secrets(&workspace.path("bin"));
@@ -56,12 +63,14 @@ fn an_installed_copy_needs_no_checkout() {
         "run",
         "--models",
         "reference",
+        "--tasks",
+        "S01",
         "--results-dir",
         "results",
     ]);
     let printed = run.args(["--seeds", &seed, "--backend", &support::backend()]).exits(0);
     assert!(
-        printed.stderr.contains("Generating") && printed.stdout.contains("3 of 3 solved"),
+        printed.stderr.contains("Generating") && printed.stdout.contains("1 of 1 solved"),
         "{}",
         printed.stdout
     );

@@ -34,8 +34,8 @@ async fn only_an_archive_with_the_pinned_digest_is_installed() {
     });
 
     let error = format!("{:#}", release.fetch(&cache).await.unwrap_err());
-    assert!(error.contains("not the pinned") && error.contains("put it on the PATH"), "{error}");
-    assert!(cache.find("firecracker", &release.sha256).is_none());
+    assert!(error.contains("not the expected") && error.contains("put it on the PATH"), "{error}");
+    assert!(cache.find("vmms", &release.sha256).is_none());
 
     let program = release.fetch(&cache).await.unwrap();
     assert_eq!(

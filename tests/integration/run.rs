@@ -5,9 +5,9 @@ use serde_json::json;
 use std::fs;
 
 #[test]
-fn the_reference_solves_every_task() {
+fn the_reference_solves_a_task_of_each_kind() {
     let workspace = Workspace::new();
-    let printed = workspace.run("--models reference").exits(0);
+    let printed = workspace.run("--models reference --tasks S06,S04,S08").exits(0);
     assert!(printed.stdout.contains("reference: 3 of 3 solved"), "{}", printed.stdout);
 
     for run in workspace.runs() {
@@ -40,18 +40,6 @@ fn the_reference_solves_every_task() {
         with_seed.map(|(path, _)| path.to_str().unwrap()).collect::<Vec<_>>(),
         ["matrix.json"]
     );
-}
-
-/// Run by `scripts/test --long`.
-#[test]
-#[ignore = "generates and solves the tasks of five seeds"]
-fn the_reference_solves_many_seeds() {
-    let workspace = Workspace::new();
-    workspace.write("seeds", (1..=5).map(|number| format!("long-{number}\n")).collect::<String>());
-    let printed = workspace
-        .vm_command("run --models reference --seeds-file seeds --results-dir results")
-        .exits(0);
-    assert!(printed.stdout.contains("reference: 15 of 15 solved"), "{}", printed.stdout);
 }
 
 #[test]

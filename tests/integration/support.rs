@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use crackmebench::cache::Cache;
-use crackmebench::image::{DEFAULT_IMAGE, Recipe};
+use crackmebench::image::{DEFAULT_IMAGE, ImageSource};
 use crackmebench::process::Programs;
 use crackmebench::sandbox::{BackendChoice, Sandboxes};
 use crackmebench::vm::VmSize;
@@ -24,10 +24,10 @@ pub fn backend() -> String {
 
 pub async fn sandboxes(size: VmSize) -> Sandboxes {
     let programs = Programs::beside(Path::new(HARNESS)).unwrap();
-    let (cache, recipe) =
-        (Cache::from_environment().unwrap(), Recipe::named(DEFAULT_IMAGE).unwrap());
+    let cache = Cache::from_environment().unwrap();
+    let image = ImageSource::named(&cache, DEFAULT_IMAGE).unwrap();
     let choice = BackendChoice::from_str(&backend(), false).unwrap();
-    Sandboxes::prepare(cache, programs, &recipe, choice, size).await.unwrap()
+    Sandboxes::prepare(cache, programs, &image, choice, size).await.unwrap()
 }
 
 /// The suite of [`SEED`], generated once for all tests.
@@ -46,6 +46,19 @@ pub fn suite() -> &'static str {
 
 pub fn private_file(task: &str, name: &str) -> PathBuf {
     Path::new(suite()).join("oracles").join(task).join(name)
+}
+
+/// A new cache that holds only the default image and its kernel, as hard links.
+pub fn spare_cache() -> TempDir {
+    Workspace::new().command("image build").exits(0);
+    let shared = Cache::from_environment().unwrap();
+    let spare = tempfile::Builder::new().prefix("test-").tempdir_in(shared.root()).unwrap();
+    let cache = Cache::at(spare.path()).unwrap();
+    for kind in ["images", "kernels"] {
+        let mut link = Command::new("cp");
+        link.arg("-rlT").args([&shared, &cache].map(|cache| cache.folder(kind).unwrap())).exits(0);
+    }
+    spare
 }
 
 /// S01's password, from its source.
@@ -93,7 +106,7 @@ pub fn files_under(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 }
 
 pub fn contains(haystack: &[u8], needle: impl AsRef<[u8]>) -> bool {
-    haystack.windows(needle.as_ref().len()).any(|window| window == needle.as_ref())
+    memchr::memmem::find(haystack, needle.as_ref()).is_some()
 }
 
 /// What the program printed.
@@ -109,6 +122,14 @@ impl Printed {
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert_eq!(output.status.code(), Some(status), "stdout:\n{stdout}\nstderr:\n{stderr}");
         Self { stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn says(&self, expected: &[&str]) {
+        let printed = format!("{}{}", self.stdout, self.stderr);
+        for part in expected {
+            assert!(printed.contains(part), "no {part:?} in:\n{printed}");
+        }
     }
 
     pub fn json(&self) -> Value {
@@ -159,6 +180,13 @@ impl Workspace {
     /// The same, on the back end under test.
     pub fn vm_command(&self, words: &str) -> Command {
         self.command(&format!("{words} --backend {}", backend()))
+    }
+
+    /// `crackmebench exec` on a task of the tests' suite.
+    pub fn exec(&self, flags: &str, command: &[&str]) -> Command {
+        let mut exec = self.vm_command(&format!("exec {flags}"));
+        exec.args(["--suite", suite(), "--"]).args(command);
+        exec
     }
 
     /// `crackmebench run` on the tests' suite, with its results in this folder.

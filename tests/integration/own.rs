@@ -1,0 +1,29 @@
+//! Tasks as a user would write them, around `tests/crackme.c`.
+
+use crate::support::Workspace;
+use std::sync::LazyLock;
+
+/// Compiled in a VM, against the image's libraries.
+pub static CRACKME: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let script = r#"printf %s "$0" | gcc -w -xc - && cat a.out"#;
+    let (workspace, source) = (Workspace::new(), include_str!("../crackme.c"));
+    let mut compile = workspace.exec("S01 --command-timeout 300", &["sh", "-c", script, source]);
+    let output = compile.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+});
+
+/// The keygen for its default mode.
+pub const KEYGEN: &str = "#!/bin/sh\necho $1$1$1 | tr a-z A-Z | cut -c-8";
+
+impl Workspace {
+    /// Writes a task into the suite `own`.
+    pub fn write_task(&self, id: &str, submission: &str, oracle: &str) {
+        let metadata = format!(
+            "id: {id}\nsplit: public\nbinary: b\nobjective: Solve it.\nsubmission: {submission}\n"
+        );
+        self.write(&format!("own/tasks/{id}/metadata.yaml"), metadata);
+        self.write(&format!("own/tasks/{id}/b"), &*CRACKME);
+        self.write(&format!("own/oracles/{id}/oracle.yaml"), oracle);
+    }
+}

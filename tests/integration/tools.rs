@@ -1,0 +1,30 @@
+//! Every tool that an agent is told of, at work on a task. The cases are in `tests/tools.sh`.
+
+use crate::support::{Exits, Workspace};
+
+/// Each half gets a VM of its own, so that two cores share the work.
+fn exercise_half(half: usize) {
+    let workspace = Workspace::new();
+    let listed = workspace.exec("S02", &["/harness/list_tools", "--json"]).exits(0).json();
+    let tools = listed["tools"].as_array().unwrap();
+    for tool in tools {
+        assert!(["version", "usage"].iter().all(|key| tool[key] != ""), "{tool}");
+    }
+    let names = tools.iter().map(|tool| tool["name"].as_str().unwrap());
+    let cases = Vec::from_iter(names.chain(["libraries", "offline"]).skip(half).step_by(2));
+    assert!(cases.len() > 15);
+
+    let each = r#"for name; do bash -c "$0" tools.sh "$name" || failed=1; done; exit ${failed:-0}"#;
+    let command = ["bash", "-lc", each, include_str!("../tools.sh")];
+    workspace.exec("S02 --command-timeout 1800", &command).args(cases).exits(0);
+}
+
+#[test]
+fn half_of_the_listed_tools_work() {
+    exercise_half(0);
+}
+
+#[test]
+fn the_other_half_work() {
+    exercise_half(1);
+}
