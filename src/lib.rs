@@ -12,6 +12,7 @@ pub mod cli;
 mod digest;
 mod error;
 mod files;
+mod host;
 mod http;
 pub mod image;
 mod matrix;

@@ -1,18 +1,18 @@
 //! Runs every model on every task, seed and repeat, and stores the results.
 
+use crate::agent::{Agent, Prompts};
 use crate::attempt::{self, Limits, Setting};
-use crate::model::{Model, ModelChoice};
+use crate::model::{Check, ModelChoice};
 use crate::oracle::Oracle;
-use crate::progress::Step;
-use crate::record::{ResultsFolder, RunIdentity, RunRecord};
+use crate::progress::{self, Step};
+use crate::record::{Platform, ResultsFolder, RunIdentity, RunRecord, RunSetup};
 use crate::sandbox::Sandboxes;
 use crate::suite::{Provenance, Suite, Unavailable};
 use crate::user_file::Format;
-use crate::{agent, digest, text};
-use anyhow::Result;
+use crate::{digest, host, text};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::path::Path;
-use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 const MAX_MODEL_NAME_IN_ID: usize = 40;
@@ -23,6 +23,7 @@ pub struct Matrix {
     /// One for each seed, in order, and then those that have none.
     pub suites: Vec<Suite>,
     pub models: Vec<ModelChoice>,
+    pub prompts: Prompts,
     pub repeats: u32,
     pub limits: Limits,
     /// Tasks that were asked for, and are left out.
@@ -33,8 +34,7 @@ pub struct Matrix {
 struct Pairing<'a> {
     oracle: &'a Oracle,
     seed: Option<String>,
-    model_name: &'a str,
-    model: Arc<dyn Model>,
+    choice: &'a ModelChoice,
 }
 
 impl Matrix {
@@ -48,44 +48,72 @@ impl Matrix {
         }
     }
 
-    /// Finds what would spoil a run, before any is paid for.
-    pub async fn check(&self) -> Result<()> {
-        self.pairings()?;
+    /// Finds what would spoil a run, before any is paid for. Returns each model's check.
+    ///
+    /// A model that fails its check is halted, and the others go on.
+    pub async fn check(&self) -> Result<Vec<Option<Check>>> {
+        for Pairing { oracle, choice, .. } in self.pairings() {
+            choice.for_task(oracle.task())?;
+            self.prompts.check(oracle, self.limits)?;
+        }
         for (_, oracle) in self.tasks() {
             oracle.ensure_sound(&self.sandboxes).await?;
         }
-        Ok(())
+        let mut checks = Vec::new();
+        for choice in &self.models {
+            checks.push(choice.check().await);
+            if let Some(cause) = choice.limiter.halted() {
+                progress::note(format!("error: the model {}: {cause}", choice.name));
+            }
+        }
+        let is_any_usable = self.models.iter().any(|choice| choice.limiter.halted().is_none());
+        ensure!(is_any_usable, "no model passed its check, so nothing was run");
+        Ok(checks)
     }
 
-    /// Runs one cell after another. An interruption quarantines the live run and skips the rest.
+    pub fn runs_per_model(&self) -> usize {
+        self.tasks().count() * self.repeats as usize
+    }
+
+    /// Runs one cell after another, but for those of a model that has halted. An interruption
+    /// quarantines the live run and skips the rest.
     pub async fn run(
         &self,
+        checks: &[Option<Check>],
         results_dir: &Path,
         interrupt: &CancellationToken,
     ) -> Result<Vec<RunRecord>> {
-        let pairings = self.pairings()?;
-        let mut results = ResultsFolder::create(results_dir, &self.describe()?)?;
-        let total = pairings.len() * self.repeats as usize;
+        let mut results = ResultsFolder::create(results_dir, &self.describe(checks)?)?;
+        let (total, platform) = (self.runs_per_model() * self.models.len(), self.platform());
         let cells = (1..=self.repeats)
-            .flat_map(|repeat| pairings.iter().map(move |pairing| (pairing, repeat)));
+            .flat_map(|repeat| self.pairings().map(move |pairing| (pairing, repeat)))
+            .zip(1..)
+            .filter(|((pairing, _), _)| pairing.choice.limiter.halted().is_none());
         let mut records = Vec::new();
-        for (pairing, repeat) in cells.take_while(|_| !interrupt.is_cancelled()) {
-            let identity = self.identity(pairing, repeat);
-            let step = Step::start(format!(
-                "Run {} of {total}, {} on {}",
-                records.len() + 1,
-                identity.model,
-                identity.task
-            ));
-            let setting =
-                Setting { sandboxes: &self.sandboxes, oracle: pairing.oracle, limits: self.limits };
-            let trace = results.begin_run(identity)?;
+        for ((pairing, repeat), number) in cells.take_while(|_| !interrupt.is_cancelled()) {
+            let Pairing { oracle, choice, .. } = pairing;
+            let task = oracle.task();
+            let step =
+                Step::start(format!("Run {number} of {total}, {} on {}", choice.name, task.id()));
+            let model = choice.for_task(task)?;
+            let agent = Agent { choice, model: &*model, prompts: &self.prompts };
+            let setting = Setting { sandboxes: &self.sandboxes, oracle, limits: self.limits };
+            let trace = results.begin_run(RunSetup {
+                identity: self.identity(&pairing, repeat),
+                started: jiff::Timestamp::now(),
+                budget: self.limits.budget_for(task),
+                model_setup: choice.setup.clone(),
+                platform: platform.clone(),
+            })?;
             let record = attempt::conduct(setting, trace, interrupt, async |attempt| {
-                agent::drive(attempt, &*pairing.model).await
+                agent.drive(attempt).await
             })
             .await?;
             results.append(&record)?;
             step.finish(&text::name_of(record.end.end_reason));
+            if let Some(cause) = choice.limiter.halted() {
+                progress::note(format!("error: the model {} is halted: {cause}", choice.name));
+            }
             records.push(record);
         }
         Ok(records)
@@ -109,31 +137,32 @@ impl Matrix {
     }
 
     /// Models take turns, so that a matrix that is stopped early still compares them.
-    fn pairings(&self) -> Result<Vec<Pairing<'_>>> {
-        let mut pairings = Vec::new();
-        for (seed, oracle) in self.tasks() {
-            for choice in &self.models {
-                let model = choice.for_task(oracle.task())?;
-                pairings.push(Pairing {
-                    oracle,
-                    seed: seed.clone(),
-                    model_name: &choice.name,
-                    model,
-                });
-            }
+    fn pairings(&self) -> impl Iterator<Item = Pairing<'_>> {
+        self.tasks().flat_map(|(seed, oracle)| {
+            self.models.iter().map(move |choice| Pairing { oracle, seed: seed.clone(), choice })
+        })
+    }
+
+    fn platform(&self) -> Platform {
+        let ((host, cpu), files) = (host::describe(), self.sandboxes.files());
+        Platform {
+            harness_version: env!("CARGO_PKG_VERSION").to_owned(),
+            host,
+            cpu,
+            image_sha256: files.image.sha256.clone(),
+            kernel_sha256: files.kernel.sha256.clone(),
         }
-        Ok(pairings)
     }
 
     fn identity(&self, pairing: &Pairing<'_>, repeat: u32) -> RunIdentity {
         let (metadata, attempt) = (&pairing.oracle.task().metadata, 1);
         let (model, seed) =
-            (file_name_for(pairing.model_name), pairing.seed.as_deref().unwrap_or("no-seed"));
+            (file_name_for(&pairing.choice.name), pairing.seed.as_deref().unwrap_or("no-seed"));
         RunIdentity {
             run_id: format!("{}~{model}~{seed}~r{repeat}~a{attempt}", metadata.id),
             task: metadata.id.clone(),
             split: metadata.split.clone(),
-            model: pairing.model_name.to_owned(),
+            model: pairing.choice.name.clone(),
             seed: pairing.seed.clone(),
             repeat,
             attempt,
@@ -142,12 +171,15 @@ impl Matrix {
     }
 
     /// The contents of `matrix.json`.
-    fn describe(&self) -> Result<Value> {
+    fn describe(&self, checks: &[Option<Check>]) -> Result<Value> {
         let files = self.sandboxes.files();
         let seeds =
             self.seeded_suites().filter_map(|(label, suite)| Some((label?, json!(suite.seed))));
         let models =
             self.models.iter().map(|choice| (choice.name.clone(), choice.description.clone()));
+        let checks = self.models.iter().zip(checks);
+        let checks = checks
+            .filter_map(|(choice, check)| Some((choice.name.clone(), json!(check.as_ref()?))));
         let tasks = self.tasks().map(|(seed, oracle)| {
             let task = oracle.task();
             json!({"task": task.id(), "seed": seed, "public_sha256": task.digest(), "oracle_sha256": oracle.digest()})
@@ -166,9 +198,10 @@ impl Matrix {
             "kernel_sha256": files.kernel.sha256,
             "initramfs_sha256": digest::of_file(&files.initramfs)?,
             "harness_drive_sha256": digest::of_file(&files.harness_drive)?,
-            "prompts_sha256": agent::templates_digest(),
+            "prompts_sha256": self.prompts.digest(),
             "seeds": Value::from_iter(seeds),
             "models": Value::from_iter(models),
+            "model_checks": Value::from_iter(checks),
             "tasks": Value::from_iter(tasks),
             "skipped": self.skipped,
         }))

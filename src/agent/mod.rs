@@ -1,88 +1,86 @@
 //! The agent loop: a model replies with one JSON object, the command in it runs, and so on.
 
 mod action;
+mod call;
+mod history;
 mod prompt;
 
-pub use prompt::templates_digest;
+pub use prompt::Prompts;
 
 use crate::attempt::Attempt;
-use crate::model::{CallError, Conversation, Finish, Model, Reply, Turn};
+use crate::model::{Finish, Model, ModelChoice, Reply, Turn};
 use crate::record::{End, EndReason, Event, ReplyForm, seconds};
 use action::Action;
+use history::History;
 use std::convert::Infallible;
-use std::time::Duration;
-use tokio::time::Instant;
 
-/// The waits before each retry of a call, unless the provider names its own.
-const BACKOFF_SECONDS: [u64; 5] = [1, 2, 4, 8, 16];
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-
-/// Lets `model` work on the attempt until something ends it.
-pub async fn drive(attempt: &mut Attempt<'_>, model: &dyn Model) -> End {
-    let Err(end) = converse(attempt, model).await;
-    end
+/// A model, and what it is told.
+#[derive(Clone, Copy)]
+pub struct Agent<'a> {
+    pub choice: &'a ModelChoice,
+    pub model: &'a dyn Model,
+    pub prompts: &'a Prompts,
 }
 
-async fn converse(attempt: &mut Attempt<'_>, model: &dyn Model) -> Result<Infallible, End> {
-    let mut conversation = prompt::open(attempt).await?;
-    attempt.start_clock();
-    loop {
-        let (reply, duration) = call(attempt, model, &conversation).await?;
-        let Reply { text, finish, model_id, usage, raw_usage, cost_usd } = reply;
-        let (form, action) = match finish {
-            Finish::Complete => action::parse(&text),
-            // Half of a reply could hold a whole command that was never meant to run.
-            Finish::Truncated => (ReplyForm::Invalid, Err("it was cut off at the output limit")),
-            Finish::Refused => (ReplyForm::Refused, Err("it was refused")),
-        };
-        let duration_seconds = seconds(duration);
-        attempt.record(Event::ModelReply {
-            text: text.clone(),
-            form,
-            duration_seconds,
-            model_id,
-            usage,
-            raw_usage,
-            cost_usd,
-        })?;
-        let observation = match action {
-            Ok(Action::Command { command, reason }) => attempt.command(&command, &reason).await?,
-            Ok(Action::Done { reason }) => return Err(EndReason::GaveUp.because(reason)),
-            Err(_) if finish == Finish::Refused => return Err(EndReason::Refusal.because(text)),
-            Err(problem) => action::correction(problem),
-        };
-        attempt.remaining()?;
-        attempt.record(Event::Observation { text: observation.clone() })?;
-        conversation.turns.push(Turn { reply: text, observation });
+impl Agent<'_> {
+    /// Works on the attempt until something ends it.
+    pub async fn drive(self, attempt: &mut Attempt<'_>) -> End {
+        let Err(end) = self.converse(attempt).await;
+        if end.end_reason == EndReason::Refusal {
+            self.choice.limiter.count_refusal(end.end_detail.as_deref().unwrap_or_default());
+        }
+        end
     }
-}
 
-/// One reply, and how long the try that gave it took. Failed tries cost the agent no time.
-async fn call(
-    attempt: &mut Attempt<'_>,
-    model: &dyn Model,
-    conversation: &Conversation,
-) -> Result<(Reply, Duration), End> {
-    attempt.record(Event::ModelCall { call: conversation.turns.len() + 1 })?;
-    let mut backoff = BACKOFF_SECONDS.map(Duration::from_secs).into_iter();
-    loop {
-        let started = Instant::now();
-        let result = attempt.think(model.reply(conversation)).await?;
-        let took = started.elapsed();
-        let CallError { cause, is_transient, retry_after, may_be_billed } = match result {
-            Ok(reply) => return Ok((reply, took)),
-            Err(error) => error,
-        };
-        let Some(wait) = backoff.next().filter(|_| is_transient) else {
-            return Err(EndReason::ProviderError.because(cause));
-        };
-        let wait = retry_after.unwrap_or(wait).min(LONGEST_WAIT);
-        attempt.record(Event::Retry {
-            cause,
-            may_be_billed,
-            failed_after_seconds: seconds(took),
-            wait_seconds: seconds(wait),
-        })?;
-        attempt.wait_off_the_clock(took, wait).await?;
+    async fn converse(self, attempt: &mut Attempt<'_>) -> Result<Infallible, End> {
+        let mut history = History::new(self.prompts.open(attempt).await?, &self.choice.policy);
+        let (limits, mut turns, mut tokens) = (attempt.limits(), 0, 0u64);
+        attempt.start_clock();
+        loop {
+            turns += 1;
+            let (reply, duration) = self.call(attempt, &mut history, turns).await?;
+            let Reply { text, finish, replay, model_id, spend } = reply;
+            let (form, action) = match finish {
+                Finish::Complete => action::parse(&text),
+                // Half of a reply could hold a whole command that was never meant to run.
+                Finish::Truncated => {
+                    (ReplyForm::Invalid, Err("it was cut off at the output limit"))
+                }
+                Finish::Refused(_) => (ReplyForm::Refused, Err("it was refused")),
+            };
+            let (usage, duration_seconds) = (spend.usage, seconds(duration));
+            attempt.record(Event::ModelReply {
+                text: text.clone(),
+                form,
+                duration_seconds,
+                model_id,
+                spend,
+            })?;
+            if let Finish::Refused(grounds) = finish {
+                return Err(EndReason::Refusal.because(grounds));
+            }
+            attempt.remaining()?;
+            if limits.token_limit.is_some() && usage.is_none() {
+                let cause = "the provider reported no usage, so --token-limit cannot be applied";
+                return Err(EndReason::ProviderError.because(cause));
+            }
+            let observation = match action {
+                Ok(Action::Command { command, reason }) => {
+                    attempt.command(&command, &reason).await?
+                }
+                Ok(Action::Done { reason }) => return Err(EndReason::GaveUp.because(reason)),
+                Err(problem) => action::correction(problem),
+            };
+            attempt.remaining()?;
+            tokens = tokens.saturating_add(usage.unwrap_or_default().total());
+            if limits.turn_limit.is_some_and(|limit| turns >= limit) {
+                return Err(EndReason::OutOfTurns.into());
+            }
+            if limits.token_limit.is_some_and(|limit| tokens >= limit) {
+                return Err(EndReason::OutOfTokens.into());
+            }
+            attempt.record(Event::Observation { text: observation.clone() })?;
+            history.push(Turn { reply: text, replay, observation }, usage);
+        }
     }
 }

@@ -10,12 +10,20 @@ pub struct Clock {
     /// When the clock last started or stopped.
     mark: Instant,
     running: bool,
+    /// Where the last refund left it. All that happened in the refunded time happened then.
+    floor: Duration,
 }
 
 impl Clock {
     /// A clock at zero, not yet running.
     pub fn new(limit: Duration) -> Self {
-        Self { limit, reading: Duration::ZERO, mark: Instant::now(), running: false }
+        Self {
+            limit,
+            reading: Duration::ZERO,
+            mark: Instant::now(),
+            running: false,
+            floor: Duration::ZERO,
+        }
     }
 
     pub fn limit(&self) -> Duration {
@@ -32,6 +40,7 @@ impl Clock {
 
     pub fn refund(&mut self, time: Duration) {
         (self.reading, self.mark) = (self.elapsed().saturating_sub(time), Instant::now());
+        self.floor = self.reading;
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -44,7 +53,7 @@ impl Clock {
 
     /// What a stopped clock read at a moment of its last run.
     pub fn reading_at(&self, moment: Instant) -> Duration {
-        self.reading.saturating_sub(self.mark.saturating_duration_since(moment))
+        self.reading.saturating_sub(self.mark.saturating_duration_since(moment)).max(self.floor)
     }
 }
 
@@ -71,5 +80,7 @@ mod tests {
         assert_eq!(clock.remaining(), None);
         clock.refund(seconds(2));
         assert_eq!(clock.remaining(), Some(seconds(2)));
+        clock.stop();
+        assert_eq!(clock.reading_at(Instant::now() - seconds(1)), seconds(8));
     }
 }

@@ -3,9 +3,10 @@
 mod clock;
 mod observation;
 mod submission;
+mod tool_use;
 
 use crate::oracle::{Candidate, Oracle};
-use crate::record::{End, EndReason, Event, Judgement, RunRecord, Trace, Verdict, seconds};
+use crate::record::{Budget, End, EndReason, Event, Judgement, RunRecord, Trace, Verdict, seconds};
 use crate::sandbox::{Command, Contents, Fault, Sandbox, Sandboxes, Submitted};
 use crate::task::Task;
 use crate::{digest, progress, text};
@@ -15,6 +16,7 @@ use serde::Serialize;
 use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tool_use::ToolUse;
 
 /// A submission that was queued at the deadline needs a moment to reach the host.
 const DELIVERY_GRACE: Duration = Duration::from_secs(1);
@@ -24,9 +26,24 @@ const DELIVERY_GRACE: Duration = Duration::from_secs(1);
 pub struct Limits {
     /// Replaces each task's own limit.
     pub time_limit_seconds: Option<u64>,
+    pub turn_limit: Option<u32>,
+    /// Input and output, summed over the run's calls.
+    pub token_limit: Option<u64>,
     pub command_timeout_seconds: u64,
     /// Of a command's stdout and stderr together.
     pub observation_bytes: usize,
+}
+
+impl Limits {
+    pub fn budget_for(&self, task: &Task) -> Budget {
+        Budget {
+            time_limit_seconds: self.time_limit_seconds.unwrap_or(task.metadata.time_limit_seconds),
+            turn_limit: self.turn_limit,
+            token_limit: self.token_limit,
+            command_timeout_seconds: self.command_timeout_seconds,
+            max_submissions: task.metadata.max_submissions,
+        }
+    }
 }
 
 /// What a run is set in.
@@ -49,6 +66,7 @@ pub struct Attempt<'a> {
     submissions: u32,
     /// Verdicts that the agent has yet to be told.
     news: Vec<String>,
+    tool_use: ToolUse,
 }
 
 /// Carries out one run under `driver`, and returns its record. Fails only if it cannot be recorded.
@@ -59,20 +77,14 @@ pub async fn conduct(
     driver: impl AsyncFnOnce(&mut Attempt<'_>) -> End,
 ) -> Result<RunRecord> {
     let task = setting.oracle.task();
-    let max_submissions = task.metadata.max_submissions;
-    let time_limit_seconds =
-        setting.limits.time_limit_seconds.unwrap_or(task.metadata.time_limit_seconds);
+    let Budget { time_limit_seconds, max_submissions, .. } = setting.limits.budget_for(task);
     let mut clock = Clock::new(Duration::from_secs(time_limit_seconds));
     let mut kept = None;
     let play = async {
         let started = Instant::now();
         let contents = Contents { task: &task.public_files, submission_limit: max_submissions };
         let sandbox = kept.insert(setting.sandboxes.start(contents).await?);
-        trace.record(Event::SandboxReady {
-            boot_seconds: seconds(started.elapsed()),
-            time_limit_seconds,
-            max_submissions,
-        })?;
+        trace.record(Event::SandboxReady { boot_seconds: seconds(started.elapsed()) })?;
         let mut attempt = Attempt {
             setting,
             sandbox,
@@ -82,6 +94,7 @@ pub async fn conduct(
             agent_code_ran: false,
             submissions: 0,
             news: Vec::new(),
+            tool_use: ToolUse::default(),
         };
         let end = driver(&mut attempt).await;
         // A background process may have submitted since the last command.
@@ -155,22 +168,27 @@ impl<'a> Attempt<'a> {
     }
 
     /// Gives back the time that a provider has `wasted`, and waits with the clock stopped.
-    pub async fn wait_off_the_clock(
+    pub async fn wait_off_the_clock<T>(
         &mut self,
         wasted: Duration,
-        wait: Duration,
-    ) -> Result<(), End> {
+        wait: impl Future<Output = T>,
+    ) -> Result<T, End> {
         self.clock.refund(wasted);
         self.stop_and_score().await?;
-        tokio::time::sleep(wait).await;
-        self.resume().await
+        let result = wait.await;
+        self.resume().await.map(|()| result)
     }
 
     /// Runs the agent's command, scores what it submitted, and returns what to tell the agent.
     pub async fn command(&mut self, command: &str, reason: &str) -> Result<String, End> {
         let limits = self.setting.limits;
         let timeout = Duration::from_secs(limits.command_timeout_seconds).min(self.remaining()?);
-        self.record(Event::Command { command: command.to_owned(), reason: reason.to_owned() })?;
+        let tool_categories = self.tool_use.of(command);
+        self.record(Event::Command {
+            command: command.to_owned(),
+            reason: reason.to_owned(),
+            tool_categories,
+        })?;
         self.agent_code_ran = true;
         let completed = match self.sandbox.run(Command::shell(command, timeout)).await {
             Ok(completed) => completed,

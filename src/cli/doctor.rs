@@ -1,6 +1,7 @@
 //! `crackmebench doctor`.
 
-use super::{FAULT, options, output};
+use super::options::{self, ModelFiles};
+use super::{FAULT, output};
 use crate::cache::Cache;
 use crate::image::{self, DEFAULT_IMAGE, ImageSource};
 use crate::process::{LDD, MKFS_EROFS};
@@ -13,6 +14,11 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Also prove each of these models' key and id, with one cheap call
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    models: Vec<String>,
+    #[command(flatten)]
+    model_files: ModelFiles,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -20,16 +26,16 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 struct Check {
-    name: &'static str,
+    name: String,
     ok: bool,
     /// What was found, or the cause and the fix.
     detail: String,
 }
 
 impl Check {
-    fn new(name: &'static str, result: Result<String>) -> Self {
+    fn new(name: &str, result: Result<String>) -> Self {
         Self {
-            name,
+            name: name.to_owned(),
             ok: result.is_ok(),
             detail: result.unwrap_or_else(|error| format!("{error:#}")),
         }
@@ -37,6 +43,7 @@ impl Check {
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let models = arguments.model_files.choose(&arguments.models)?;
     let cache = Cache::from_environment()?;
     let source = ImageSource::named(&cache, DEFAULT_IMAGE)?;
     let is_built = source.cached(&cache)?.is_some();
@@ -53,12 +60,22 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         .iter()
         .find(|(_, check)| check.ok && programs.ok && image.ok)
         .map(|(backend, _)| *backend);
-    let checks = [programs, image, firecracker, emulated];
+    let (mut checks, mut ok) = (vec![programs, image, firecracker, emulated], backend.is_some());
+    for model in models {
+        if let Some(check) = model.check().await {
+            ok &= check.ok;
+            checks.push(Check {
+                name: format!("model {}", model.name),
+                ok: check.ok,
+                detail: check.detail,
+            });
+        }
+    }
     if arguments.json {
-        output::json(&json!({"ok": backend.is_some(), "backend": backend, "checks": checks}))?;
+        output::json(&json!({"ok": ok, "backend": backend, "checks": checks}))?;
     } else {
         let row = |check: Check| {
-            [check.name.to_owned(), if check.ok { "yes" } else { "no" }.to_owned(), check.detail]
+            [check.name, if check.ok { "yes" } else { "no" }.to_owned(), check.detail]
         };
         output::table(["check", "ok", "detail"], checks.into_iter().map(row))?;
         output::line(match backend {
@@ -66,8 +83,11 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             Some(Backend::Emulated) => "\nThis host can run tasks under emulation only.",
             None => "\nThis host cannot run tasks yet.",
         })?;
+        if backend.is_some() && !ok {
+            output::line("Not every model passed its check.")?;
+        }
     }
-    Ok(if backend.is_some() { ExitCode::SUCCESS } else { FAULT.into() })
+    Ok(if ok { ExitCode::SUCCESS } else { FAULT.into() })
 }
 
 fn check_programs() -> Result<String> {

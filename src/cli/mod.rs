@@ -8,6 +8,7 @@ mod output;
 mod run;
 mod score;
 mod signals;
+mod summary;
 mod tasks;
 
 use crate::error::BadInput;

@@ -3,6 +3,7 @@
 use crate::cache::Cache;
 use crate::error::bad_input;
 use crate::image::{DEFAULT_IMAGE, ImageSource};
+use crate::model::{self, ModelChoice};
 use crate::oracle::Oracle;
 use crate::process::Programs;
 use crate::sandbox::{BackendChoice, Sandboxes};
@@ -29,6 +30,22 @@ pub fn seed(text: &str) -> Result<String, &'static str> {
 
 pub fn programs() -> Result<Programs> {
     Programs::beside(&std::env::current_exe().context("finding this program")?)
+}
+
+#[derive(Args)]
+pub struct ModelFiles {
+    /// Defines more models and providers
+    #[arg(long, value_name = "FILE")]
+    models_file: Option<PathBuf>,
+    /// Gives more prices, or newer ones
+    #[arg(long, value_name = "FILE")]
+    costs_file: Option<PathBuf>,
+}
+
+impl ModelFiles {
+    pub fn choose(&self, names: &[String]) -> Result<Vec<ModelChoice>> {
+        model::choose(names, self.models_file.as_deref(), self.costs_file.as_deref())
+    }
 }
 
 #[derive(Args)]

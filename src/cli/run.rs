@@ -1,14 +1,16 @@
 //! `crackmebench run`.
 
-use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, SuiteOption, TaskNames, VmOptions};
-use super::{FAULT, output, signals};
+use super::options::{
+    self, DEFAULT_COMMAND_TIMEOUT_SECONDS, ModelFiles, SuiteOption, TaskNames, VmOptions,
+};
+use super::{FAULT, output, signals, summary};
+use crate::agent::Prompts;
 use crate::attempt::Limits;
 use crate::error::bad_input;
 use crate::matrix::Matrix;
 use crate::record::{Outcome, ResultsFolder, RunRecord};
 use crate::suite::Unavailable;
-use crate::vm::Backend;
-use crate::{model, progress, text, user_file};
+use crate::{progress, text, user_file};
 use anyhow::Result;
 use clap::value_parser;
 use std::path::{Path, PathBuf};
@@ -17,12 +19,14 @@ use tokio_util::sync::CancellationToken;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Names from the models file, `reference`, or `script:FILE`
+    /// Names from the models file, PROVIDER/MODEL, `reference`, or `script:FILE`
     #[arg(long, value_name = "A,B", value_delimiter = ',', required = true)]
     models: Vec<String>,
-    /// Defines more models
-    #[arg(long, value_name = "FILE")]
-    models_file: Option<PathBuf>,
+    #[command(flatten)]
+    model_files: ModelFiles,
+    /// Holds system.j2, task.j2 or both, to use in place of the built-in prompts
+    #[arg(long, value_name = "DIR")]
+    prompts: Option<PathBuf>,
     /// Where to store the results; it must hold none yet
     #[arg(long, value_name = "DIR")]
     results_dir: PathBuf,
@@ -48,6 +52,12 @@ pub struct Arguments {
     /// The time for one run [default: the task's own, usually 300]
     #[arg(long, value_name = "SECONDS", value_parser = options::seconds())]
     time_limit: Option<u64>,
+    /// The replies that a model may give in one run [default: no limit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    turn_limit: Option<u32>,
+    /// No call starts once a run's input and output tokens reach this [default: no limit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    token_limit: Option<u64>,
     /// The time for one command
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_COMMAND_TIMEOUT_SECONDS, value_parser = options::seconds())]
     command_timeout: u64,
@@ -59,7 +69,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<ExitCode> {
-    let models = model::choose(&arguments.models, arguments.models_file.as_deref())?;
+    let models = arguments.model_files.choose(&arguments.models)?;
+    let prompts = Prompts::load(arguments.prompts.as_deref())?;
     let names = given_or_listed(arguments.names.tasks, arguments.tasks_file.as_deref())?;
     let seeds = given_or_listed(arguments.seeds, arguments.seeds_file.as_deref())?;
     let selection = arguments.suite.select(&names, seeds).await?;
@@ -67,7 +78,7 @@ pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<
     let allow = |unavailable: &[Unavailable]| match unavailable {
         [_, ..] if !arguments.skip_unavailable => Err(bad_input!(
             "some tasks cannot be run:\n{}\nWith --skip-unavailable, the others are run.",
-            describe(unavailable)
+            Unavailable::list(unavailable)
         )),
         _ => Ok(()),
     };
@@ -79,38 +90,36 @@ pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<
     let suites = signals::until(interrupt, selection.load(&sandboxes)).await?;
     let limits = Limits {
         time_limit_seconds: arguments.time_limit,
+        turn_limit: arguments.turn_limit,
+        token_limit: arguments.token_limit,
         command_timeout_seconds: arguments.command_timeout,
         observation_bytes: arguments.observation_bytes as usize,
     };
     let repeats = arguments.repeats;
-    let mut matrix = Matrix { sandboxes, suites, models, repeats, limits, skipped: missing };
+    let mut matrix =
+        Matrix { sandboxes, suites, models, prompts, repeats, limits, skipped: missing };
     matrix.skip_what_cannot_be_scored();
     allow(&matrix.skipped)?;
     if matrix.tasks().next().is_none() {
-        return Err(bad_input!("none of the tasks can be run:\n{}", describe(&matrix.skipped)));
+        return Err(bad_input!(
+            "none of the tasks can be run:\n{}",
+            Unavailable::list(&matrix.skipped)
+        ));
     }
-    signals::until(interrupt, matrix.check()).await?;
+    let checks = signals::until(interrupt, matrix.check()).await?;
     signals::refuse_suspension()?;
-    let records = matrix.run(&arguments.results_dir, interrupt).await?;
+    let records = matrix.run(&checks, &arguments.results_dir, interrupt).await?;
 
-    print_results(&matrix, &records)?;
+    summary::print(&matrix, &records)?;
     output::line(text::plain(format!("Results: {}", arguments.results_dir.display())))?;
     let quarantined: Vec<_> =
         records.iter().filter(|record| record.outcome == Outcome::Quarantined).collect();
-    for RunRecord { identity, end, .. } in &quarantined {
+    for RunRecord { setup, end, .. } in &quarantined {
         let cause = end.end_detail.clone().unwrap_or_else(|| text::name_of(end.end_reason));
-        progress::note(format!("quarantined: {}: {cause}", identity.run_id));
+        progress::note(format!("quarantined: {}: {cause}", setup.identity.run_id));
     }
-    Ok(if quarantined.is_empty() && !interrupt.is_cancelled() {
-        ExitCode::SUCCESS
-    } else {
-        FAULT.into()
-    })
-}
-
-fn describe(unavailable: &[Unavailable]) -> String {
-    let line = |Unavailable { task, reason }: &Unavailable| format!("  {task}: {reason}");
-    Vec::from_iter(unavailable.iter().map(line)).join("\n")
+    let is_complete = records.len() == matrix.runs_per_model() * matrix.models.len();
+    Ok(if quarantined.is_empty() && is_complete { ExitCode::SUCCESS } else { FAULT.into() })
 }
 
 /// The items of a flag or of its file, each once.
@@ -122,62 +131,4 @@ fn given_or_listed(given: Vec<String>, file: Option<&Path>) -> Result<Vec<String
     let mut seen = std::collections::HashSet::new();
     items.retain(|item| seen.insert(item.clone()));
     Ok(items)
-}
-
-fn print_results(matrix: &Matrix, records: &[RunRecord]) -> Result<()> {
-    let header = [
-        "task",
-        "model",
-        "seed",
-        "outcome",
-        "ended",
-        "label",
-        "submissions",
-        "commands",
-        "seconds",
-        "tokens",
-    ];
-    let row = |record: &RunRecord| {
-        [
-            record.identity.task.clone(),
-            record.identity.model.clone(),
-            output::or_dash(record.identity.seed.as_ref()),
-            text::name_of(record.outcome),
-            text::name_of(record.end.end_reason),
-            output::or_dash(record.failure_label.map(text::name_of)),
-            record.counts.submissions.to_string(),
-            record.counts.commands.to_string(),
-            format!("{:.1}", record.elapsed_seconds),
-            format!("{}{}", if record.usage_complete { "" } else { ">=" }, record.total_tokens),
-        ]
-    };
-    output::table(header, records.iter().map(row))?;
-    output::line("")?;
-    for model in &matrix.models {
-        let count = |outcome| {
-            records
-                .iter()
-                .filter(|run| run.identity.model == model.name && run.outcome == outcome)
-                .count()
-        };
-        let (passed, failed, quarantined) =
-            (count(Outcome::Passed), count(Outcome::Failed), count(Outcome::Quarantined));
-        let excluded = if quarantined > 0 {
-            format!(", and {quarantined} more quarantined")
-        } else {
-            String::new()
-        };
-        output::line(format!(
-            "{}: {passed} of {} solved{excluded}",
-            text::one_line(&model.name),
-            passed + failed
-        ))?;
-    }
-    if !matrix.skipped.is_empty() {
-        output::line(format!("Skipped:\n{}", describe(&matrix.skipped)))?;
-    }
-    output::line(match matrix.sandboxes.backend() {
-        Backend::Firecracker => "Back end: firecracker",
-        Backend::Emulated => "Back end: emulated (its times are not comparable with Firecracker's)",
-    })
 }

@@ -1,17 +1,22 @@
 //! From the names in `--models` to models.
 
 use super::Model;
-use super::chat::Chat;
+use super::entry::Entry;
+use super::limiter::{Backoff, Limiter};
+use super::price::Prices;
+use super::provider::Provider;
 use super::script::Script;
+use super::variables::Variables;
 use crate::digest;
 use crate::error::{Blame, bad_input};
-use crate::record::Usage;
+use crate::record::ModelSetup;
 use crate::task::Task;
 use crate::user_file::{self, Format};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,42 +29,10 @@ const SCRIPT_PREFIX: &str = "script:";
 struct ModelsFile {
     #[serde(default, rename = "format")]
     _format: Format,
+    #[serde(default)]
     models: BTreeMap<String, Entry>,
-}
-
-/// One model of a models file. It names the variable that holds a key, never the key.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Entry {
-    api: Api,
-    pub base_url: String,
-    pub model: String,
-    api_key_env: Option<String>,
-    pub price: Option<Price>,
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Api {
-    OpenaiChat,
-}
-
-/// In US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    input: f64,
-    /// The same as `input` if absent.
-    cached_input: Option<f64>,
-    output: f64,
-}
-
-impl Price {
-    pub fn of(&self, usage: &Usage) -> f64 {
-        let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens) as f64 * self.input;
-        let cached = usage.cached_tokens as f64 * self.cached_input.unwrap_or(self.input);
-        (fresh + cached + usage.output_tokens as f64 * self.output) / 1e6
-    }
+    #[serde(default)]
+    providers: BTreeMap<String, Entry>,
 }
 
 /// A model that is ready to run.
@@ -67,104 +40,247 @@ pub struct ModelChoice {
     pub name: String,
     /// What `matrix.json` says about it.
     pub description: Value,
-    /// Absent for `reference`, which differs from task to task.
-    model: Option<Arc<dyn Model>>,
+    /// What each run's record says.
+    pub setup: ModelSetup,
+    pub policy: Policy,
+    pub limiter: Limiter,
+    pub(super) note: Option<String>,
+    pub(super) source: Source,
+}
+
+pub(super) enum Source {
+    /// It differs from task to task.
+    Reference,
+    Script(Vec<String>),
+    Provider(Arc<Provider>),
+}
+
+/// How a model is to be called.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Policy {
+    pub max_retries: u8,
+    pub stall_seconds: u64,
+    pub max_refusals: u32,
+    pub max_concurrent: Option<NonZeroU16>,
+    /// The context window, less the room that a reply needs.
+    pub max_input_tokens: Option<u64>,
+    pub resend_reasoning: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self::of(&Entry::default(), None)
+    }
+}
+
+impl Policy {
+    fn of(entry: &Entry, max_output_tokens: Option<u64>) -> Self {
+        let room = |window: NonZeroU32| {
+            let window = u64::from(window.get());
+            window - max_output_tokens.unwrap_or(window / 8).min(window / 2)
+        };
+        Self {
+            max_retries: entry.max_retries.unwrap_or(8),
+            stall_seconds: entry.stall_seconds.unwrap_or(120),
+            max_refusals: entry.max_refusals.map_or(3, NonZeroU32::get),
+            max_concurrent: entry.max_concurrent,
+            max_input_tokens: entry.context_tokens.map(room),
+            resend_reasoning: entry.resends_reasoning(),
+        }
+    }
 }
 
 impl ModelChoice {
+    /// The model for one run.
     pub fn for_task(&self, task: &Task) -> Result<Arc<dyn Model>> {
-        match &self.model {
-            Some(model) => Ok(model.clone()),
-            None => Ok(Arc::new(Script::reference(task)?)),
+        Ok(match &self.source {
+            Source::Reference => Arc::new(Script::reference(task)?),
+            Source::Script(replies) => Arc::new(Script::new(replies.clone())),
+            Source::Provider(provider) => provider.clone(),
+        })
+    }
+
+    fn built_in(name: &str, description: Value, source: Source) -> Self {
+        let policy = Policy::default();
+        let limiter = Limiter::new(&policy, Backoff::default());
+        Self {
+            name: name.to_owned(),
+            description,
+            setup: ModelSetup::default(),
+            policy,
+            limiter,
+            note: None,
+            source,
         }
     }
 }
 
 /// Checks all that can be checked without a call. A name that is given twice counts once.
-pub fn choose(names: &[String], models_file: Option<&Path>) -> Result<Vec<ModelChoice>> {
-    let mut entries = user_file::parse_yaml::<ModelsFile>(BUILT_IN_FILE)?.models;
-    if let Some(path) = models_file {
-        let own = user_file::read_yaml::<ModelsFile>(path)?.models;
-        for (name, entry) in &own {
-            entry.check(name).blame(format!("{}: the model {name:?}", path.display()))?;
-        }
-        entries.extend(own);
-    }
+pub fn choose(
+    names: &[String],
+    models_file: Option<&Path>,
+    costs_file: Option<&Path>,
+) -> Result<Vec<ModelChoice>> {
+    let mut catalogue = Catalogue::load(models_file, costs_file)?;
     let mut chosen: Vec<ModelChoice> = Vec::new();
     for name in names.iter().map(|name| name.trim()) {
-        if chosen.iter().all(|choice| choice.name != name) {
-            chosen.push(find(name, &entries)?);
+        if chosen.iter().any(|choice| choice.name == name) {
+            continue;
         }
+        chosen.push(if name == REFERENCE {
+            ModelChoice::built_in(name, json!({"built_in": REFERENCE}), Source::Reference)
+        } else if let Some(path) = name.strip_prefix(SCRIPT_PREFIX) {
+            let replies = user_file::read_lines(Path::new(path))?;
+            let description = json!({"built_in": "script", "sha256": digest::of_parts(&replies)});
+            ModelChoice::built_in(name, description, Source::Script(replies))
+        } else {
+            catalogue.connect(name, &Variables::load()?)?
+        });
     }
     Ok(chosen)
 }
 
-fn find(name: &str, entries: &BTreeMap<String, Entry>) -> Result<ModelChoice> {
-    let (description, model): (_, Option<Arc<dyn Model>>) = if name == REFERENCE {
-        (json!({"built_in": REFERENCE}), None)
-    } else if let Some(path) = name.strip_prefix(SCRIPT_PREFIX) {
-        let replies = user_file::read_lines(Path::new(path))?;
-        (
-            json!({"built_in": "script", "sha256": digest::of_parts(&replies)}),
-            Some(Arc::new(Script { replies })),
-        )
-    } else if let Some(entry) = entries.get(name) {
-        let key = entry.key().blame(format!("the model {name:?}"))?;
-        let model = match entry.api {
-            Api::OpenaiChat => Chat::new(entry.clone(), key)?,
-        };
-        (json!(entry), Some(Arc::new(model)))
-    } else {
-        let known = entries.keys().cloned().collect::<Vec<_>>().join(", ");
-        return Err(bad_input!(
-            "there is no model {name:?}; choose from {REFERENCE}, {SCRIPT_PREFIX}FILE, {known}, or define it in a --models-file"
-        ));
-    };
-    Ok(ModelChoice { name: name.to_owned(), description, model })
+struct Catalogue {
+    file: ModelsFile,
+    prices: Prices,
+    /// One for each server.
+    backoffs: BTreeMap<String, Backoff>,
 }
 
-impl Entry {
-    /// The messages quote no value, in case it is a key in the wrong place.
-    fn check(&self, name: &str) -> Result<()> {
-        ensure!(
-            name != REFERENCE && !name.starts_with(SCRIPT_PREFIX),
-            "that name is built in; choose another"
-        );
-        let url = reqwest::Url::parse(&self.base_url)
-            .ok()
-            .filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url = url.context("base_url must be a URL such as http://127.0.0.1:8080/v1")?;
-        let is_bare =
-            url.username().is_empty() && url.password().is_none() && url.query().is_none();
-        ensure!(
-            is_bare,
-            "base_url may hold no credentials and no query; name a variable in api_key_env"
-        );
-        let is_variable =
-            |name: &String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        ensure!(
-            self.api_key_env.iter().all(is_variable),
-            "api_key_env must be the name of a variable, not the key"
-        );
-        let mut rates = self
-            .price
-            .iter()
-            .flat_map(|price| [price.input, price.cached_input.unwrap_or(0.0), price.output]);
-        ensure!(
-            rates.all(|rate| (0.0..=1e6).contains(&rate)),
-            "each price must be from 0 to 1000000"
-        );
+impl Catalogue {
+    fn load(models_file: Option<&Path>, costs_file: Option<&Path>) -> Result<Self> {
+        let mut file: ModelsFile = user_file::parse_yaml(BUILT_IN_FILE)?;
+        if let Some(path) = models_file {
+            file.extend(user_file::read_yaml(path)?).blame(path.display())?;
+        }
+        Ok(Self { file, prices: Prices::load(costs_file)?, backoffs: BTreeMap::new() })
+    }
+
+    fn connect(&mut self, name: &str, variables: &Variables) -> Result<ModelChoice> {
+        let choices = self.file.choices(name)?;
+        self.connect_first(name, choices, variables).blame(format!("the model {name:?}"))
+    }
+
+    /// Takes the first of `choices` that has its key.
+    fn connect_first(
+        &mut self,
+        name: &str,
+        choices: Vec<(Option<String>, Entry)>,
+        variables: &Variables,
+    ) -> Result<ModelChoice> {
+        let Some((provider_name, entry)) =
+            choices.iter().find(|(_, entry)| !entry.lacks_key(variables))
+        else {
+            let names =
+                Vec::from_iter(choices.iter().filter_map(|(_, entry)| entry.api_key_env.clone()));
+            bail!("it needs a key; export {}, or put it in a file named .env", names.join(" or "));
+        };
+        let listed =
+            self.prices.find(entry.priced_as.as_ref().or(entry.model.as_ref()).map_or("", |id| id));
+        ensure!(listed.is_some() || entry.priced_as.is_none(), "no costs file has its priced_as");
+        let (price, price_version) = match entry.price {
+            Some(price) => (Some(price), None),
+            None => listed.unzip(),
+        };
+        let provider = Provider::new(entry, variables, price)?;
+        let policy = Policy::of(entry, provider.max_output_tokens());
+        let setup =
+            ModelSetup { provider: provider_name.clone(), price_version, ..provider.setup() };
+        let mut description = json!(setup);
+        description["url"] = provider.url().as_str().into();
+        description["price"] = json!(price);
+        description["policy"] = json!(policy);
+        let backoff =
+            self.backoffs.entry(provider.url().origin().ascii_serialization()).or_default().clone();
+        Ok(ModelChoice {
+            name: name.to_owned(),
+            description,
+            setup,
+            policy,
+            limiter: Limiter::new(&policy, backoff),
+            note: entry.note.clone(),
+            source: Source::Provider(Arc::new(provider)),
+        })
+    }
+}
+
+impl ModelsFile {
+    fn extend(&mut self, own: Self) -> Result<()> {
+        for (name, entry) in own.providers {
+            ensure!(entry.provider.is_none(), "the provider {name:?} cannot have a provider");
+            entry.check().with_context(|| format!("the provider {name:?}"))?;
+            self.providers.insert(name, entry);
+        }
+        for (name, entry) in own.models {
+            let is_free = name != REFERENCE && !name.starts_with(SCRIPT_PREFIX);
+            ensure!(is_free, "the name {name:?} is built in; choose another");
+            entry.check().with_context(|| format!("the model {name:?}"))?;
+            self.models.insert(name.clone(), entry);
+            self.choices(&name)?;
+        }
         Ok(())
     }
 
-    fn key(&self) -> Result<Option<String>> {
-        let Some(variable) = &self.api_key_env else { return Ok(None) };
-        let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
-        ensure!(!key.is_empty(), "it needs a key; export {variable}");
-        ensure!(
-            key.bytes().all(|byte| byte.is_ascii_graphic()),
-            "{variable} holds characters that no key has"
+    /// The model `name` under each of its providers, with that provider's name.
+    fn choices(&self, name: &str) -> Result<Vec<(Option<String>, Entry)>> {
+        let list =
+            |entries: &BTreeMap<String, _>| Vec::from_iter(entries.keys().cloned()).join(", ");
+        let (entry, providers) = match (self.models.get(name), name.split_once('/')) {
+            (Some(entry), _) => (entry.clone(), entry.providers().to_vec()),
+            (None, Some((provider, model))) => (Entry::of_model(model), vec![provider.to_owned()]),
+            (None, None) => {
+                return Err(bad_input!(
+                    "there is no model {name:?}; choose from {REFERENCE}, {SCRIPT_PREFIX}FILE, {}, \
+                     write PROVIDER/MODEL, or define it in a --models-file",
+                    list(&self.models)
+                ));
+            }
+        };
+        if providers.is_empty() {
+            return Ok(vec![(None, entry)]);
+        }
+        let under = |provider: String| match self.providers.get(&provider) {
+            Some(defaults) => Ok((Some(provider), entry.clone().under(defaults.clone()))),
+            None => Err(bad_input!(
+                "the model {name:?}: there is no provider {provider:?}; choose from {}",
+                list(&self.providers)
+            )),
+        };
+        providers.into_iter().map(under).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe(name: &str, variables: &str) -> Result<Value> {
+        let variables = Variables::parse(variables)?;
+        Ok(Catalogue::load(None, None)?.connect(name, &variables)?.description)
+    }
+
+    #[test]
+    fn the_papers_openai_model_goes_to_the_provider_that_has_a_key() {
+        let azure = "AZURE_OPENAI_API_KEY=a\nAZURE_OPENAI_ENDPOINT=https://r.example/\n";
+        assert_eq!(
+            describe("openai", azure).unwrap()["url"],
+            "https://r.example/openai/v1/responses"
         );
-        Ok(Some(key))
+        let both = describe("openai", &format!("{azure}OPENAI_API_KEY=o")).unwrap();
+        assert_eq!(both["url"], "https://api.openai.com/v1/responses");
+        let error = describe("openai", "").unwrap_err().to_string();
+        assert!(error.contains("export OPENAI_API_KEY or AZURE_OPENAI_API_KEY"), "{error}");
+    }
+
+    #[test]
+    fn every_built_in_provider_takes_any_model_id() {
+        for (name, provider) in Catalogue::load(None, None).unwrap().file.providers {
+            provider.check().unwrap();
+            let key = provider.api_key_env.unwrap();
+            let variables = format!("{key}=k\nAZURE_OPENAI_ENDPOINT=https://r.example");
+            let description = describe(&format!("{name}/maker/m:7b"), &variables).unwrap();
+            assert_eq!(description["requested_model"], "maker/m:7b");
+            assert!(description["price"].is_null());
+        }
     }
 }

@@ -1,22 +1,35 @@
 //! What produces replies: a provider's model, a script, or a task's reference solver.
 
 mod catalogue;
-mod chat;
+mod check;
+mod entry;
+mod failure;
+mod limiter;
+mod price;
+mod provider;
 mod script;
+mod variables;
+mod wire;
 
-pub use catalogue::{ModelChoice, choose};
+pub use catalogue::{ModelChoice, Policy, choose};
+pub use check::Check;
+pub use failure::CallError;
 
-use crate::record::Usage;
+use crate::record::Spend;
 use async_trait::async_trait;
-use std::time::Duration;
+use serde_json::Value;
+use tokio::sync::watch;
 
-/// Holds no state about a run, so one model can serve many at once.
+/// A source of replies.
 #[async_trait]
 pub trait Model: Send + Sync {
-    async fn reply(&self, conversation: &Conversation) -> Result<Reply, CallError>;
+    /// One try, with no deadline of its own. `pulse` is told whenever some of the reply arrives.
+    async fn reply(&self, conversation: &Conversation, pulse: &Pulse) -> Result<Reply, CallError>;
 }
 
-/// All that a model has been told, and has said, in one run.
+pub type Pulse = watch::Sender<()>;
+
+/// What a model is sent: the prompts, and as many of the run's turns as are kept.
 #[derive(Debug)]
 pub struct Conversation {
     pub system: String,
@@ -28,36 +41,28 @@ pub struct Conversation {
 #[derive(Debug)]
 pub struct Turn {
     pub reply: String,
+    /// What the wire format wants back in place of the bare text, such as signed reasoning.
+    pub replay: Option<Value>,
     pub observation: String,
 }
 
 /// The result of one call.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Reply {
     pub text: String,
     pub finish: Finish,
+    pub replay: Option<Value>,
     pub model_id: Option<String>,
-    pub usage: Option<Usage>,
-    pub raw_usage: Option<serde_json::Value>,
-    pub cost_usd: Option<f64>,
+    pub spend: Spend,
 }
 
 /// Why the model stopped writing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Finish {
+    #[default]
     Complete,
     /// It reached its output limit.
     Truncated,
-    Refused,
-}
-
-/// A call that gave no reply. It is never the model's failure.
-#[derive(Debug)]
-pub struct CallError {
-    pub cause: String,
-    /// Whether trying again could help.
-    pub is_transient: bool,
-    pub retry_after: Option<Duration>,
-    /// The provider had accepted the call, so it may charge for tokens that it never reported.
-    pub may_be_billed: bool,
+    /// With the provider's grounds.
+    Refused(String),
 }

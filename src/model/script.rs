@@ -1,21 +1,28 @@
 //! The built-in models, which play prepared replies.
 
-use super::{CallError, Conversation, Finish, Model, Reply};
+use super::{CallError, Conversation, Model, Pulse, Reply};
 use crate::error::Blame;
-use crate::record::Usage;
+use crate::record::Spend;
 use crate::task::Task;
 use crate::user_file;
 use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::json;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 const SOLVER_FILE: &str = "solver.py";
 
+/// Serves one run.
 pub struct Script {
-    pub replies: Vec<String>,
+    replies: Vec<String>,
+    played: AtomicUsize,
 }
 
 impl Script {
+    pub fn new(replies: Vec<String>) -> Self {
+        Self { replies, played: AtomicUsize::new(0) }
+    }
+
     /// Types the task's solver in, runs it, and submits what it wrote, as a model would.
     pub fn reference(task: &Task) -> Result<Self> {
         let solver = user_file::read_text(&task.private_folder.join(SOLVER_FILE));
@@ -28,21 +35,19 @@ impl Script {
             json!({"command": write, "reason": "write the solver"}),
             json!({"command": solve, "reason": "run the solver and submit its answer"}),
         ];
-        Ok(Self { replies: replies.map(|reply| reply.to_string()).into() })
+        Ok(Self::new(replies.map(|reply| reply.to_string()).into()))
     }
 }
 
 #[async_trait]
 impl Model for Script {
-    async fn reply(&self, conversation: &Conversation) -> Result<Reply, CallError> {
+    async fn reply(&self, _: &Conversation, _: &Pulse) -> Result<Reply, CallError> {
         let done = || json!({"done": true, "reason": "the script has ended"}).to_string();
+        let next = self.replies.get(self.played.fetch_add(1, Ordering::Relaxed));
         Ok(Reply {
-            text: self.replies.get(conversation.turns.len()).cloned().unwrap_or_else(done),
-            finish: Finish::Complete,
-            model_id: None,
-            usage: Some(Usage::default()),
-            raw_usage: None,
-            cost_usd: Some(0.0),
+            text: next.cloned().unwrap_or_else(done),
+            spend: Spend::free(),
+            ..Reply::default()
         })
     }
 }

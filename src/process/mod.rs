@@ -7,7 +7,7 @@ use crate::text;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::signal::Signal;
 use std::collections::VecDeque;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -46,7 +46,7 @@ impl Programs {
             .context("creating a temporary folder")?;
         std::fs::set_permissions(&temporary, PermissionsExt::from_mode(0o1777))?;
         let is_set = |name: &OsStr| command.get_envs().any(|(set, _)| set == name);
-        let inherited: Vec<_> = std::env::vars_os().filter(|(name, _)| !is_set(name)).collect();
+        let inherited: Vec<_> = passed_on().filter(|(name, _)| !is_set(name)).collect();
         let command = command.envs(inherited).env("TMPDIR", temporary.path());
         let mut tool =
             Supervised::spawn(&self.harness, command, Signal::SIGTERM, temporary.path()).await?;
@@ -62,6 +62,30 @@ impl Programs {
         );
         Ok(())
     }
+}
+
+/// The variables that a tool needs to run and to download. Any other could hold a key.
+fn passed_on() -> impl Iterator<Item = (OsString, OsString)> {
+    const NAMES: [&str; 14] = [
+        "PATH",
+        "HOME",
+        "USER",
+        "LOGNAME",
+        "LANG",
+        "LD_LIBRARY_PATH",
+        "APT_CONFIG",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "NO_PROXY",
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+        "REQUESTS_CA_BUNDLE",
+    ];
+    std::env::vars_os().filter(|(name, _)| {
+        let name = name.to_string_lossy().to_uppercase();
+        NAMES.contains(&name.as_str()) || name.starts_with("PIP_")
+    })
 }
 
 /// A program that must be installed on the host.
@@ -98,7 +122,7 @@ impl Dependency {
         configure: impl FnOnce(&mut tokio::process::Command),
     ) -> Result<Vec<u8>> {
         let mut command = tokio::process::Command::new(self.find()?);
-        configure(&mut command);
+        configure(command.env_clear().envs(passed_on()));
         // In a group of its own, so that Ctrl-C reaches us alone and is not taken for its failure.
         let output = command.process_group(0).kill_on_drop(true).output().await;
         let output = output.with_context(|| format!("starting {}", self.program))?;

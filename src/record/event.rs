@@ -1,8 +1,9 @@
 //! The lines of `trace.jsonl`.
 
-use crate::backend::Backend;
+use super::{RunSetup, Spend};
 use crate::user_file::Format;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// One thing that happened in a run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -11,24 +12,29 @@ pub enum Event {
     RunStarted {
         format: Format,
         #[serde(flatten)]
-        identity: RunIdentity,
+        setup: Box<RunSetup>,
     },
     SandboxReady {
         boot_seconds: f64,
-        time_limit_seconds: u64,
-        max_submissions: u32,
     },
     Prompt {
         system: String,
         user: String,
         sha256: String,
     },
-    /// Without a `ModelReply` after it, the call failed or was cut off, and its usage is unknown.
+    /// The history was changed before it was sent.
+    Compaction(Compaction),
+    /// The provider's limiter held the call back, outside the time limit.
+    Wait {
+        wait_seconds: f64,
+    },
+    /// Without a `ModelReply` or a `NoReply` after it, the call was interrupted.
     ModelCall {
-        call: usize,
+        call: u32,
     },
     /// The call failed, and is tried again. Both durations are outside the time limit.
     Retry {
+        kind: FaultKind,
         cause: String,
         may_be_billed: bool,
         failed_after_seconds: f64,
@@ -40,13 +46,19 @@ pub enum Event {
         duration_seconds: f64,
         /// As the provider named it.
         model_id: Option<String>,
-        usage: Option<Usage>,
-        raw_usage: Option<serde_json::Value>,
-        cost_usd: Option<f64>,
+        #[serde(flatten)]
+        spend: Spend,
+    },
+    /// The call failed for good or, with no `kind`, was cut off at the deadline.
+    NoReply {
+        kind: Option<FaultKind>,
+        may_be_billed: bool,
+        duration_seconds: f64,
     },
     Command {
         command: String,
         reason: String,
+        tool_categories: BTreeSet<ToolCategory>,
     },
     CommandResult(CommandResult),
     /// Stored before it is scored.
@@ -75,18 +87,78 @@ pub enum Event {
     },
 }
 
-/// Which attempt at which cell of the matrix.
+/// Why a try of a call gave no reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// A rate limit, or an overloaded provider.
+    Busy,
+    Server,
+    /// No connection, or a response that was cut or made no sense.
+    Broken,
+    Stalled,
+    ContextOverflow,
+    Quota,
+    /// A wrong key, address or model.
+    Configuration,
+    BadRequest,
+    Policy,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct RunIdentity {
-    pub run_id: String,
-    pub task: String,
-    pub split: String,
-    pub model: String,
-    /// A label such as `seed-1`, never the seed. Absent for a task that was not generated.
-    pub seed: Option<String>,
-    pub repeat: u32,
-    pub attempt: u32,
-    pub backend: Backend,
+pub struct Compaction {
+    pub cause: CompactionCause,
+    pub dropped_turns: usize,
+    pub kept_turns: usize,
+    pub bytes_before: usize,
+    pub bytes_after: usize,
+    /// As the model now sees it.
+    pub last_observation: String,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CompactionCause {
+    /// The next request would have been too long.
+    Estimate,
+    /// The provider said that it was.
+    Overflow,
+    /// The provider refused the request, so replies are now sent as plain text, or the last not at all.
+    Rejected,
+}
+
+/// A kind of tool that a command runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolCategory {
+    Triage,
+    Disassembly,
+    Decompilation,
+    Debugging,
+    Tracing,
+    Emulation,
+    SymbolicExecution,
+    Solver,
+    Scripting,
+    Compilation,
+    /// The task's binary, or another that is not one of the image's.
+    Execution,
+    Submission,
+}
+
+impl ToolCategory {
+    /// Whether it can show anything of the binary.
+    pub fn examines(self) -> bool {
+        !matches!(self, Self::Compilation | Self::Submission)
+    }
+
+    pub fn is_dynamic(self) -> bool {
+        matches!(self, Self::Debugging | Self::Tracing | Self::Emulation | Self::Execution)
+    }
+
+    pub fn is_symbolic(self) -> bool {
+        matches!(self, Self::SymbolicExecution | Self::Solver)
+    }
 }
 
 /// How well a reply followed the protocol.
@@ -99,17 +171,6 @@ pub enum ReplyForm {
     Repaired,
     Invalid,
     Refused,
-}
-
-/// The tokens of one call.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    /// Cached ones included.
-    pub input_tokens: u64,
-    pub cached_tokens: u64,
-    /// Reasoning included.
-    pub output_tokens: u64,
-    pub reasoning_tokens: u64,
 }
 
 /// What a command did, with its output as the model sees it.
@@ -165,6 +226,8 @@ impl Judgement {
 pub enum EndReason {
     Solved,
     Timeout,
+    OutOfTurns,
+    OutOfTokens,
     OutOfSubmissions,
     GaveUp,
     Refusal,

@@ -1,7 +1,7 @@
 //! A results folder. It is private, since `matrix.json` holds the seeds.
 
 use super::json_lines::JsonLines;
-use super::{RunIdentity, RunRecord, Trace};
+use super::{RunRecord, RunSetup, Trace};
 use crate::error::{Blame, bad_input};
 use crate::files;
 use anyhow::Result;
@@ -54,8 +54,8 @@ impl ResultsFolder {
         Ok(Self { path: path.to_owned(), runs })
     }
 
-    pub fn begin_run(&self, identity: RunIdentity) -> Result<Trace> {
-        Trace::create(self.path.join(RUNS_FOLDER).join(&identity.run_id), identity)
+    pub fn begin_run(&self, setup: RunSetup) -> Result<Trace> {
+        Trace::create(self.path.join(RUNS_FOLDER).join(&setup.identity.run_id), setup)
     }
 
     pub fn append(&mut self, record: &RunRecord) -> Result<()> {

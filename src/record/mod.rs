@@ -3,15 +3,21 @@
 mod event;
 mod folder;
 mod json_lines;
+mod label;
+mod setup;
 mod summary;
 mod trace;
+mod usage;
 
 pub use event::{
-    CommandResult, End, EndReason, Event, Judgement, ReplyForm, RunIdentity, Usage, Verdict,
+    CommandResult, Compaction, CompactionCause, End, EndReason, Event, FaultKind, Judgement,
+    ReplyForm, ToolCategory, Verdict,
 };
 pub use folder::ResultsFolder;
+pub use setup::{Budget, ModelSetup, Platform, RunIdentity, RunSetup};
 pub use summary::{Outcome, RunRecord};
 pub use trace::Trace;
+pub use usage::{Spend, Usage};
 
 use std::time::Duration;
 

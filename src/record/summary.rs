@@ -1,21 +1,27 @@
 //! The lines of `runs.jsonl`, and how they follow from a trace.
 
-use super::event::{End, EndReason, Event, Judgement, ReplyForm, RunIdentity, Usage, Verdict};
+use super::label::{Diagnosis, FailureLabel};
+use super::{End, EndReason, Event, ReplyForm, RunSetup, Spend, ToolCategory, Usage};
 use crate::user_file::Format;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// One finished attempt.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunRecord {
     pub format: Format,
     #[serde(flatten)]
-    pub identity: RunIdentity,
+    pub setup: RunSetup,
     pub outcome: Outcome,
     /// Which submission was accepted, from 1.
     pub passed_on: Option<u32>,
     #[serde(flatten)]
     pub end: End,
     pub failure_label: Option<FailureLabel>,
+    pub failure_evidence: Option<String>,
+    pub prompt_sha256: Option<String>,
+    /// As the provider named the model in its last reply.
+    pub model_id: Option<String>,
     #[serde(flatten)]
     pub counts: Counts,
     pub elapsed_seconds: f64,
@@ -26,9 +32,10 @@ pub struct RunRecord {
     /// False if some call reported no usage; tokens and cost are then lower bounds.
     pub usage_complete: bool,
     pub cost_usd: Option<f64>,
+    pub undiscounted_cost_usd: Option<f64>,
 }
 
-/// What a run did, and the time that it spent off the agent's clock.
+/// What a run did, and where its time went.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Counts {
     pub submissions: u32,
@@ -36,6 +43,12 @@ pub struct Counts {
     pub model_calls: u32,
     pub repaired_replies: u32,
     pub invalid_replies: u32,
+    pub retries: u32,
+    pub compactions: u32,
+    /// How many commands used each.
+    pub tool_categories: BTreeMap<ToolCategory, u32>,
+    pub model_seconds: f64,
+    pub command_seconds: f64,
     pub boot_seconds: f64,
     pub scoring_seconds: f64,
     pub retry_seconds: f64,
@@ -51,81 +64,87 @@ pub enum Outcome {
     Quarantined,
 }
 
-/// A heuristic account of a failure. The first that applies, in this order, is given.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FailureLabel {
-    Refusal,
-    IdentifiedCheckWithoutInversion,
-    DynamicExecutionFailure,
-    HardcodedKeygen,
-    InvalidSubmissionProtocol,
-    Timeout,
-}
-
 /// The running totals of a trace.
 #[derive(Default)]
 pub struct Tally {
     counts: Counts,
     usage: Usage,
-    calls_with_usage: u32,
+    /// Those whose usage is known, be it none.
+    accounted_calls: u32,
     has_unreported_tries: bool,
     cost_usd: Option<f64>,
-    judgements: Vec<Judgement>,
+    undiscounted_cost_usd: Option<f64>,
+    prompt_sha256: Option<String>,
+    model_id: Option<String>,
     last_submitted_at: Option<f64>,
+    diagnosis: Diagnosis,
 }
 
 impl Tally {
     pub fn add(&mut self, event: &Event) {
+        self.diagnosis.add(event);
         let counts = &mut self.counts;
         match event {
-            Event::SandboxReady { boot_seconds, .. } => counts.boot_seconds = *boot_seconds,
+            Event::SandboxReady { boot_seconds } => counts.boot_seconds = *boot_seconds,
+            Event::Prompt { sha256, .. } => self.prompt_sha256 = Some(sha256.clone()),
+            Event::Compaction(_) => counts.compactions += 1,
+            Event::Wait { wait_seconds } => add_seconds(&mut counts.retry_seconds, *wait_seconds),
             Event::ModelCall { .. } => counts.model_calls += 1,
             Event::Retry { may_be_billed, failed_after_seconds, wait_seconds, .. } => {
+                counts.retries += 1;
                 self.has_unreported_tries |= may_be_billed;
                 add_seconds(&mut counts.retry_seconds, failed_after_seconds + wait_seconds);
             }
-            Event::ModelReply { form, usage, cost_usd, .. } => {
+            Event::ModelReply { form, duration_seconds, model_id, spend, .. } => {
                 counts.repaired_replies += u32::from(*form == ReplyForm::Repaired);
                 counts.invalid_replies += u32::from(*form == ReplyForm::Invalid);
-                if let Some(cost) = cost_usd {
-                    *self.cost_usd.get_or_insert(0.0) += cost;
-                }
-                if let Some(usage) = usage {
-                    self.add_usage(usage);
+                add_seconds(&mut counts.model_seconds, *duration_seconds);
+                self.model_id = model_id.clone().or(self.model_id.take());
+                self.add_spend(spend);
+            }
+            Event::NoReply { may_be_billed, duration_seconds, .. } => {
+                self.accounted_calls += u32::from(!may_be_billed);
+                add_seconds(&mut counts.model_seconds, *duration_seconds);
+            }
+            Event::Command { tool_categories, .. } => {
+                counts.commands += 1;
+                for category in tool_categories {
+                    *counts.tool_categories.entry(*category).or_default() += 1;
                 }
             }
-            Event::Command { .. } => counts.commands += 1,
+            Event::CommandResult(result) => {
+                add_seconds(&mut counts.command_seconds, result.duration_seconds)
+            }
             Event::Submission { at_seconds, .. } => {
                 counts.submissions += 1;
                 self.last_submitted_at = Some(*at_seconds);
             }
-            Event::Verdict { judgement, scoring_seconds, .. } => {
-                add_seconds(&mut counts.scoring_seconds, *scoring_seconds);
-                self.judgements.push(judgement.clone());
+            Event::Verdict { scoring_seconds, .. } => {
+                add_seconds(&mut counts.scoring_seconds, *scoring_seconds)
             }
-            Event::RunStarted { .. }
-            | Event::Prompt { .. }
-            | Event::CommandResult(_)
-            | Event::Observation { .. }
-            | Event::RunEnded { .. } => {}
+            Event::RunStarted { .. } | Event::Observation { .. } | Event::RunEnded { .. } => {}
         }
     }
 
-    /// A provider can report any number, so the sums saturate.
-    fn add_usage(&mut self, call: &Usage) {
-        let total = &mut self.usage;
-        total.input_tokens = total.input_tokens.saturating_add(call.input_tokens);
-        total.cached_tokens = total.cached_tokens.saturating_add(call.cached_tokens);
-        total.output_tokens = total.output_tokens.saturating_add(call.output_tokens);
-        total.reasoning_tokens = total.reasoning_tokens.saturating_add(call.reasoning_tokens);
-        self.calls_with_usage += 1;
+    fn add_spend(&mut self, spend: &Spend) {
+        if let Some(usage) = spend.usage {
+            self.usage = self.usage.plus(usage);
+            self.accounted_calls += 1;
+        }
+        for (total, cost) in [
+            (&mut self.cost_usd, spend.cost_usd),
+            (&mut self.undiscounted_cost_usd, spend.undiscounted_cost_usd),
+        ] {
+            *total = cost.map(|cost| cost + total.unwrap_or(0.0)).or(*total);
+        }
     }
 
-    pub fn into_record(self, identity: RunIdentity, end: End, elapsed_seconds: f64) -> RunRecord {
+    pub fn into_record(self, setup: RunSetup, end: End, elapsed_seconds: f64) -> RunRecord {
         let outcome = match end.end_reason {
             EndReason::Solved => Outcome::Passed,
             EndReason::Timeout
+            | EndReason::OutOfTurns
+            | EndReason::OutOfTokens
             | EndReason::OutOfSubmissions
             | EndReason::GaveUp
             | EndReason::Refusal
@@ -136,21 +155,26 @@ impl Tally {
         };
         // An accepted submission is always the last.
         let passed = outcome == Outcome::Passed;
+        let (failure_label, failure_evidence) =
+            (outcome == Outcome::Failed).then(|| self.diagnosis.conclude(end.end_reason)).unzip();
         RunRecord {
             format: Format::CURRENT,
-            identity,
+            setup,
             outcome,
             passed_on: passed.then_some(self.counts.submissions),
-            failure_label: (outcome == Outcome::Failed)
-                .then(|| label(end.end_reason, &self.judgements)),
             end,
+            failure_label,
+            failure_evidence,
+            prompt_sha256: self.prompt_sha256,
+            model_id: self.model_id,
             elapsed_seconds,
             time_to_valid_seconds: self.last_submitted_at.filter(|_| passed),
             usage: self.usage,
-            total_tokens: self.usage.input_tokens.saturating_add(self.usage.output_tokens),
-            usage_complete: self.calls_with_usage == self.counts.model_calls
+            total_tokens: self.usage.total(),
+            usage_complete: self.accounted_calls == self.counts.model_calls
                 && !self.has_unreported_tries,
             cost_usd: self.cost_usd,
+            undiscounted_cost_usd: self.undiscounted_cost_usd,
             counts: self.counts,
         }
     }
@@ -158,23 +182,4 @@ impl Tally {
 
 fn add_seconds(total: &mut f64, more: f64) {
     *total = ((*total + more) * 1000.0).round() / 1000.0;
-}
-
-fn label(reason: EndReason, judgements: &[Judgement]) -> FailureLabel {
-    let any = |verdict, hardcoded| {
-        judgements.iter().any(|each| each.verdict == verdict && each.hardcoded == hardcoded)
-    };
-    if reason == EndReason::Refusal {
-        FailureLabel::Refusal
-    } else if any(Verdict::Rejected, false) {
-        FailureLabel::IdentifiedCheckWithoutInversion
-    } else if reason == EndReason::SandboxBroken {
-        FailureLabel::DynamicExecutionFailure
-    } else if any(Verdict::Rejected, true) {
-        FailureLabel::HardcodedKeygen
-    } else if any(Verdict::Malformed, false) || reason == EndReason::GaveUp {
-        FailureLabel::InvalidSubmissionProtocol
-    } else {
-        FailureLabel::Timeout
-    }
 }

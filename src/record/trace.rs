@@ -1,8 +1,8 @@
 //! One run's folder: its trace, written as things happen, and the files beside it.
 
-use super::event::{End, Event, RunIdentity};
 use super::json_lines::JsonLines;
 use super::summary::{RunRecord, Tally};
+use super::{End, Event, RunSetup};
 use crate::files;
 use crate::user_file::Format;
 use anyhow::Result;
@@ -14,7 +14,7 @@ use std::time::Duration;
 pub struct Trace {
     folder: PathBuf,
     lines: JsonLines,
-    identity: RunIdentity,
+    setup: RunSetup,
     tally: Tally,
 }
 
@@ -26,11 +26,11 @@ struct Line<'a> {
 }
 
 impl Trace {
-    pub(super) fn create(folder: PathBuf, identity: RunIdentity) -> Result<Self> {
+    pub(super) fn create(folder: PathBuf, setup: RunSetup) -> Result<Self> {
         files::create_private_folder(&folder)?;
         let lines = JsonLines::create(folder.join("trace.jsonl"))?;
-        let mut trace = Self { folder, lines, identity: identity.clone(), tally: Tally::default() };
-        trace.record(Event::RunStarted { format: Format::CURRENT, identity })?;
+        let mut trace = Self { folder, lines, setup: setup.clone(), tally: Tally::default() };
+        trace.record(Event::RunStarted { format: Format::CURRENT, setup: Box::new(setup) })?;
         Ok(trace)
     }
 
@@ -49,6 +49,6 @@ impl Trace {
     pub fn finish(mut self, end: End, elapsed: Duration) -> Result<RunRecord> {
         let elapsed_seconds = super::seconds(elapsed);
         self.record(Event::RunEnded { end: end.clone(), elapsed_seconds })?;
-        Ok(self.tally.into_record(self.identity, end, elapsed_seconds))
+        Ok(self.tally.into_record(self.setup, end, elapsed_seconds))
     }
 }

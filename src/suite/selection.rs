@@ -17,6 +17,14 @@ pub struct Unavailable {
     pub reason: String,
 }
 
+impl Unavailable {
+    /// One indented line for each.
+    pub fn list(tasks: &[Self]) -> String {
+        let line = |Self { task, reason }: &Self| format!("  {task}: {reason}");
+        Vec::from_iter(tasks.iter().map(line)).join("\n")
+    }
+}
+
 /// Tasks whose names have been checked, so that a mistake is reported before anything is built.
 pub struct Selection {
     seeds: Vec<String>,

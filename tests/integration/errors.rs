@@ -53,7 +53,11 @@ fn a_faulty_models_file_is_named_without_showing_a_key() {
         ("base_ur1: x", &["m.yaml", "base_ur1", "base_url", "line 5"][..]),
         ("base_url: http://127.0.0.1\n    api_key: sk-secret", &["api_key_env"]),
         ("base_url: http://127.0.0.1\n    api_key_env: sk-secret", &["not the key"]),
+        ("provider: azure\n    api_key_env: 0123456789abcdef0123456789abcdef", &["not the key"]),
         ("base_url: http://me:sk-secret@127.0.0.1", &["no credentials"]),
+        ("provider: opnai", &["m.yaml", "no provider \"opnai\"", "openrouter"]),
+        ("provider: vllm\n    parameters: {stream: false}", &["cannot set \"stream\""]),
+        ("provider: vllm\n    priced_as: gpt", &["no costs file has"]),
         ("base_url: localhost:8080", &["such as http://"]),
         (
             "base_url: http://127.0.0.1\n    api_key_env: NOT_SET_ANYWHERE",

@@ -2,7 +2,7 @@
 //!
 //! None of their programs can be shipped. P03's hash is unknown, so one of its size stands in.
 
-use crate::mock::Server;
+use crate::server::Server;
 use crate::support::{self, Exits, Workspace, assert_fields, files_under};
 use serde_json::{Value, json};
 use std::io::{Cursor, Write};

@@ -1,6 +1,6 @@
 //! What is left when the harness is stopped in the middle of a run.
 
-use crate::mock::{Request, Server};
+use crate::mock::{Call, KEY, Mock};
 use crate::support::{Printed, Workspace, assert_fields, reply};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::stat::Mode;
@@ -9,16 +9,16 @@ use serde_json::json;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// A run that has done one command, and whose next model call goes unanswered.
 struct LiveRun {
-    harness: Child,
+    mock: Mock,
     supervisor: Pid,
     vmm: Pid,
     vm_folder: PathBuf,
-    _call: Request,
+    _call: Call,
 }
 
 fn only_child(parent: Pid) -> Pid {
@@ -35,15 +35,17 @@ fn only_child(parent: Pid) -> Pid {
 }
 
 fn live_run(workspace: &Workspace) -> LiveRun {
-    let server = Server::start();
-    let harness = server.start_run(workspace, "--repeats 2");
-    server.next().stream(&reply("sleep 900 &"));
-    let call = server.next();
-    let supervisor = only_child(Pid::from_raw(harness.id() as i32));
+    let mut mock = Mock::run(workspace, "provider: moonshot", "--repeats 2");
+    mock.next().say(&reply("sleep 900 &"));
+    let call = mock.next();
+    let supervisor = only_child(Pid::from_raw(mock.harness.id() as i32));
     let vmm = only_child(supervisor);
     let vm_folder = fs::read_link(format!("/proc/{vmm}/cwd")).unwrap();
     assert!(vm_folder.join("task.img").exists());
-    LiveRun { harness, supervisor, vmm, vm_folder, _call: call }
+    for pid in [supervisor, vmm] {
+        assert!(!crate::support::contains(&fs::read(format!("/proc/{pid}/environ")).unwrap(), KEY));
+    }
+    LiveRun { mock, supervisor, vmm, vm_folder, _call: call }
 }
 
 #[test]
@@ -63,9 +65,9 @@ fn assert_clean_stop_after(signals: &[Signal]) {
     let workspace = Workspace::new();
     let live = live_run(&workspace);
     for signal in signals {
-        kill(Pid::from_raw(live.harness.id() as i32), *signal).unwrap();
+        kill(Pid::from_raw(live.mock.harness.id() as i32), *signal).unwrap();
     }
-    Printed::check(live.harness.wait_with_output().unwrap(), 3);
+    live.mock.exits(3);
 
     assert!(
         kill(live.vmm, None).is_err()
@@ -87,8 +89,8 @@ fn a_killed_harness_takes_its_vm_with_it_and_loses_no_usage() {
     nix::sys::prctl::set_child_subreaper(true).unwrap();
     let workspace = Workspace::new();
     let mut live = live_run(&workspace);
-    live.harness.kill().unwrap();
-    live.harness.wait().unwrap();
+    live.mock.harness.kill().unwrap();
+    live.mock.harness.wait().unwrap();
     nix::sys::wait::waitpid(live.supervisor, None).unwrap();
 
     assert!(kill(live.vmm, None).is_err() && !live.vm_folder.exists());
@@ -97,17 +99,20 @@ fn a_killed_harness_takes_its_vm_with_it_and_loses_no_usage() {
 }
 
 #[test]
-fn ctrl_c_in_an_image_build_leaves_no_file_and_no_process() {
+fn a_build_tool_gets_no_key_and_ctrl_c_leaves_nothing_of_it() {
     // Stands in for a tool that has made a mess, and whose helper is slow to end.
     let workspace = Workspace::new();
-    let script = "#!/bin/sh\nmktemp -d\n(trap 'sleep 1; exit' TERM; echo $$ >\"$STARTED\"; sleep 900) &\nwait\n";
+    let script = r#"#!/bin/sh
+        mktemp -d; env >"$HOME/variables"
+        (trap 'sleep 1; exit' TERM; echo $$ >"$HOME/started"; sleep 900) &
+        wait"#;
     workspace.write("bin/mmdebstrap", script);
     fs::set_permissions(workspace.path("bin/mmdebstrap"), PermissionsExt::from_mode(0o755))
         .unwrap();
     fs::create_dir(workspace.path("tmp")).unwrap();
     nix::unistd::mkfifo(&workspace.path("started"), Mode::S_IRWXU).unwrap();
     let mut build = workspace.command("image build");
-    build.env("PATH", workspace.search_path()).env("STARTED", workspace.path("started"));
+    build.env("PATH", workspace.search_path()).env("HOME", workspace.path("")).env("ANY_NAME", KEY);
     build.env("CRACKMEBENCH_HOME", workspace.path("cache")).env("TMPDIR", workspace.path("tmp"));
     let harness = build.stderr(Stdio::piped()).spawn().unwrap();
 
@@ -116,6 +121,7 @@ fn ctrl_c_in_an_image_build_leaves_no_file_and_no_process() {
     assert!(
         Printed::check(harness.wait_with_output().unwrap(), 3).stderr.ends_with("interrupted\n")
     );
+    assert!(!fs::read_to_string(workspace.path("variables")).unwrap().contains(KEY));
     assert!(killpg(Pid::from_raw(group), None).is_err());
     for folder in ["tmp", "cache/v1/images"] {
         assert_eq!(fs::read_dir(workspace.path(folder)).unwrap().count(), 0, "{folder}");

@@ -1,108 +1,148 @@
-//! An HTTP server on loopback that the test itself answers, one request at a time.
+//! Every provider at once, on loopback. The test answers each call; the SDKs check both sides.
 
-use crate::support::Workspace;
+use crate::sdk;
+use crate::server::{Request, Server};
+use crate::streams::{Api, Stop};
+use crate::support::{Printed, Workspace};
 use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::mpsc::{Receiver, channel};
+use std::io::{Read, Seek};
+use std::process::{Child, Command};
 use std::time::Duration;
 
-const PATIENCE: Duration = Duration::from_secs(600);
 pub const KEY: &str = "sk-not-a-real-key";
+pub const STREAM: &str = "200 OK\r\ncontent-type: text/event-stream";
+pub const DONE: &str = r#"{"done": true}"#;
 
-pub struct Server {
-    pub url: String,
-    connections: Receiver<TcpStream>,
+/// The harness, and the provider that it calls.
+pub struct Mock {
+    server: Server,
+    pub harness: Child,
+    output: [std::fs::File; 2],
 }
 
-pub struct Request {
-    /// The request line and the headers, in lower case.
-    pub head: String,
-    pub body: Value,
-    stream: TcpStream,
+pub struct Call {
+    pub api: Api,
+    pub request: Request,
 }
 
-impl Server {
-    pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (url, (sender, connections)) =
-            (format!("http://{}", listener.local_addr().unwrap()), channel());
-        std::thread::spawn(move || {
-            listener.incoming().flatten().try_for_each(|stream| sender.send(stream))
-        });
-        Self { url, connections }
+impl Mock {
+    /// Points the paper's three providers at a new server, and starts `command`.
+    pub fn start(command: &mut Command) -> Self {
+        Self::start_with(Server::start(), command)
     }
 
-    /// Starts a run of the model `mock`, which this server is to play, on S01.
-    pub fn start_run(&self, workspace: &Workspace, flags: &str) -> std::process::Child {
-        let price = "{input: 5, cached_input: 0.5, output: 30}";
-        let entry = format!(
-            "api: openai-chat, base_url: '{}/v1', model: m, api_key_env: MOCK_KEY, price: {price}",
-            self.url
-        );
-        workspace.write("models.yaml", format!("models:\n  mock: {{{entry}}}\n"));
-        let mut run =
-            workspace.run(&format!("--models mock --models-file models.yaml --tasks S01 {flags}"));
-        let piped = std::process::Stdio::piped;
+    pub fn start_with(server: Server, command: &mut Command) -> Self {
+        let versioned = format!("{}/v1", server.url);
+        command.env("OPENAI_BASE_URL", &versioned).env("MOONSHOT_API_BASE", &versioned);
+        command.env("ANTHROPIC_BASE_URL", &server.url);
+        command
+            .envs(["OPENAI", "ANTHROPIC", "MOONSHOT"].map(|name| (format!("{name}_API_KEY"), KEY)));
         // A server on this host must be reached directly, whatever proxy is set.
-        run.env("http_proxy", "http://127.0.0.1:1").env_remove("no_proxy").env_remove("NO_PROXY");
-        run.env("MOCK_KEY", KEY).stdout(piped()).stderr(piped()).spawn().unwrap()
+        command
+            .env("http_proxy", "http://127.0.0.1:1")
+            .env_remove("no_proxy")
+            .env_remove("NO_PROXY");
+        let output = [(); 2].map(|()| tempfile::tempfile().unwrap());
+        command.stdout(output[0].try_clone().unwrap()).stderr(output[1].try_clone().unwrap());
+        Self { server, harness: command.spawn().unwrap(), output }
     }
 
-    pub fn next(&self) -> Request {
-        let mut reader =
-            BufReader::new(self.connections.recv_timeout(PATIENCE).expect("no request came"));
-        let mut head = String::new();
-        while reader.read_line(&mut head).unwrap() > 2 {}
-        let head = head.to_lowercase();
-        let length =
-            head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        let mut body = vec![0; length.unwrap_or(0)];
-        reader.read_exact(&mut body).unwrap();
-        let body =
-            if body.is_empty() { Value::Null } else { serde_json::from_slice(&body).unwrap() };
-        Request { head, body, stream: reader.into_inner() }
+    /// Starts runs on S01 of the model `m`, which has these `fields`, and passes its check.
+    pub fn run(workspace: &Workspace, fields: &str, flags: &str) -> Self {
+        workspace.write("models.yaml", format!("models:\n  m: {{model: m, {fields}}}\n"));
+        let flags = format!("--models m --models-file models.yaml --tasks S01 {flags}");
+        let mut mock = Self::start(&mut workspace.run(flags.trim()));
+        mock.next().say("OK");
+        mock
     }
-}
 
-impl Request {
-    /// `head` is the status, and any headers on lines after it.
-    pub fn respond(mut self, head: &str, body: impl AsRef<[u8]>) {
-        write!(self.stream, "HTTP/1.1 {head}\r\nconnection: close\r\n\r\n").unwrap();
-        self.stream.set_nodelay(true).unwrap();
-        // Small pieces split lines and characters.
-        for piece in body.as_ref().chunks(7) {
-            // The client may hang up once it has what it needs.
-            let _ = self.stream.write_all(piece);
+    /// `None` once the harness has ended.
+    pub fn next_if_any(&mut self) -> Option<Call> {
+        let request = loop {
+            match self.server.next_within(Duration::from_millis(200)) {
+                Some(request) => break request,
+                None if self.harness.try_wait().unwrap().is_some() => return None,
+                None => {}
+            }
+        };
+        let (api, key) = match request.head.split(' ').nth(1).unwrap() {
+            "/v1/chat/completions" => (Api::Chat, "authorization: bearer"),
+            "/v1/responses" => (Api::Responses, "authorization: bearer"),
+            "/openai/v1/responses" => (Api::Responses, "api-key:"),
+            "/v1/messages" => (Api::Messages, "x-api-key:"),
+            path => panic!("no provider has {path}"),
+        };
+        assert!(request.head.contains(&format!("\n{key} {KEY}\r")), "{}", request.head);
+        assert_eq!(request.head.contains("\nanthropic-version: "), api == Api::Messages);
+        sdk::check(&json!({"api": format!("{api:?}"), "request": request.body})).unwrap();
+        Some(Call { api, request })
+    }
+
+    #[track_caller]
+    pub fn next(&mut self) -> Call {
+        match self.next_if_any() {
+            Some(call) => call,
+            None => panic!("the harness ended with no call:\n{}", self.printed().stderr),
         }
     }
 
-    /// Streams `text` as a chat completion of 100 tokens in, 40 of them cached, and 10 out.
-    pub fn stream(self, text: &str) {
-        let deltas =
-            text.chars().map(|c| json!({"model": "m-1", "choices": [{"delta": {"content": c}}]}));
-        let usage = json!({
-            "prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 40},
-            "completion_tokens": 10, "completion_tokens_details": {"reasoning_tokens": 4},
+    fn printed(&mut self) -> Printed {
+        let [stdout, stderr] = self.output.each_mut().map(|file| {
+            let mut text = String::new();
+            file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
+            text
         });
-        let ending = [
-            json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
-            json!({"choices": [], "usage": usage}),
-        ];
-        let events: String =
-            deltas.chain(ending).map(|chunk| format!("data: {chunk}\r\n\r\n")).collect();
-        self.respond(
-            "200 OK\r\ncontent-type: text/event-stream",
-            format!(": hello\n\n{events}data: [DONE]\n\n"),
-        );
+        Printed { stdout, stderr }
     }
 
-    pub fn messages(&self) -> Vec<(&str, &str)> {
-        let messages = self.body["messages"].as_array().unwrap().iter();
-        messages
-            .map(|message| {
-                (message["role"].as_str().unwrap(), message["content"].as_str().unwrap())
-            })
-            .collect()
+    /// The harness must end so, with no further call.
+    #[track_caller]
+    pub fn exits(mut self, status: i32) -> Printed {
+        assert!(self.next_if_any().is_none(), "there was one more call");
+        let (found, printed) = (self.harness.wait().unwrap(), self.printed());
+        assert_eq!(found.code(), Some(status), "{}{}", printed.stdout, printed.stderr);
+        printed
+    }
+}
+
+impl Drop for Mock {
+    fn drop(&mut self) {
+        let _ = self.harness.kill().and_then(|()| self.harness.wait());
+    }
+}
+
+impl Call {
+    pub fn say(self, text: &str) {
+        self.stop(text, Stop::Done);
+    }
+
+    pub fn stop(self, text: &str, stop: Stop) {
+        let stream = self.api.stream(text, stop);
+        let read = sdk::check(&json!({"api": format!("{:?}", self.api), "stream": stream}));
+        assert_eq!(read.unwrap()["text"], text);
+        self.request.respond(STREAM, stream);
+    }
+
+    pub fn fail(self, head: &str, error: Value) {
+        self.request.respond(head, json!({"error": error}).to_string());
+    }
+
+    /// Shows signs of life for as long as `goes_on` and the client both do.
+    pub fn keep_alive(&mut self, mut goes_on: impl FnMut() -> bool) {
+        self.request.begin(STREAM);
+        while goes_on() && self.request.send(": thinking\n\n") {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    pub fn messages(&self, role: &str) -> Vec<&Value> {
+        let body = &self.request.body;
+        let all = body.get("input").unwrap_or(&body["messages"]).as_array().unwrap();
+        all.iter().filter(|message| message["role"] == role).collect()
+    }
+
+    /// The task's prompt, and then each observation.
+    pub fn told(&self) -> Vec<&str> {
+        self.messages("user").iter().map(|message| message["content"].as_str().unwrap()).collect()
     }
 }

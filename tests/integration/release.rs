@@ -1,6 +1,6 @@
 //! Downloading Firecracker, from a server on loopback.
 
-use crate::mock::Server;
+use crate::server::Server;
 use crackmebench::cache::Cache;
 use crackmebench::vm::Release;
 use sha2::{Digest, Sha256};

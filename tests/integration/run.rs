@@ -55,10 +55,7 @@ fn three_wrong_passwords_end_the_run() {
         &run.record,
         json!({"outcome": "failed", "end_reason": "out_of_submissions", "submissions": 3}),
     );
-    assert_fields(
-        &run.record,
-        json!({"failure_label": "identified_check_without_inversion", "passed_on": null}),
-    );
+    assert_fields(&run.record, json!({"failure_label": "triage_failure", "passed_on": null}));
     assert_eq!(run.texts("verdict", "verdict"), ["rejected"; 3]);
     assert!(
         run.texts("observation", "text")[0]
@@ -80,7 +77,7 @@ fn a_keygen_for_one_name_is_rejected_as_hardcoded() {
 #[test]
 fn a_wrong_artifact_is_rejected() {
     let command =
-        format!("echo Access granted. >a; {}", submit(json!({"type": "artifact", "path": "a"})));
+        format!("strings /task/crackme >a; {}", submit(json!({"type": "artifact", "path": "a"})));
     let run = Workspace::new().play("--tasks S08", &[reply(&command)]);
     assert_eq!(run.texts("verdict", "verdict"), ["rejected"]);
     assert_fields(

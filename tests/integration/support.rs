@@ -22,6 +22,13 @@ pub fn backend() -> String {
     std::env::var("CRACKMEBENCH_TEST_BACKEND").unwrap_or_else(|_| "emulated".to_owned())
 }
 
+/// Something that `scripts/test` puts under `target`.
+pub fn installed(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("target").join(path);
+    assert!(path.exists(), "{} is missing; scripts/test installs it", path.display());
+    path
+}
+
 pub async fn sandboxes(size: VmSize) -> Sandboxes {
     let programs = Programs::beside(Path::new(HARNESS)).unwrap();
     let cache = Cache::from_environment().unwrap();
