@@ -38,21 +38,27 @@ impl Cache {
 
     pub fn at(root: &Path) -> Result<Self> {
         let cache = Self { root: std::path::absolute(root)? };
+        // First so that root creates nothing in a user's home, and again in case it was raced.
+        cache.refuse_if_open_to_others()?;
         cache
             .folder("locks")
             .context("the cache is unusable; set CRACKMEBENCH_HOME to a writable folder")?;
-        if geteuid().is_root() {
-            cache.check_only_root_can_write()?;
-        }
+        cache.refuse_if_open_to_others()?;
         Ok(cache)
     }
 
-    /// The cache holds programs that run on the host, so whoever can write to it could become root.
-    fn check_only_root_can_write(&self) -> Result<()> {
-        let root = self.root.canonicalize()?;
-        let layout = root.join(LAYOUT);
-        let inside = [root.clone(), layout.clone()].into_iter().chain(files::list(&layout)?);
-        let above = root.ancestors().skip(1).map(Path::to_owned);
+    /// The cache holds programs that run on the host, so whoever can write to root's could become root.
+    fn refuse_if_open_to_others(&self) -> Result<()> {
+        if !geteuid().is_root() {
+            return Ok(());
+        }
+        let layout = self.root.join(LAYOUT);
+        let kinds = files::list(&layout).unwrap_or_default();
+        let inside =
+            [self.root.clone(), layout].into_iter().chain(kinds).filter(|path| path.exists());
+        let nearest =
+            self.root.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
+        let above = nearest.ancestors().map(Path::to_owned);
         for (path, is_above) in
             inside.map(|path| (path, false)).chain(above.map(|path| (path, true)))
         {

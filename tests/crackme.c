@@ -32,7 +32,7 @@ int main(int argc, char **argv)
         if (!strcmp(answer, "Good hang")) pause();
     } else if (is_mode("handout")) {
         fgets(answer, 98, fopen("word list", "r"));
-        return strcmp(answer, getenv("KEY")) ? 0 : 7;
+        return strcmp(answer, getenv("KEY")) || !access("more", F_OK) ? 0 : 7;
     } else if (is_mode("menu")) {
         fgets(answer, 98, stdin);
         if (!strcmp(answer, "\xff\x01\n")) write(1, "\e[32mo\x10k\e[0m\n", 13);

@@ -12,6 +12,8 @@ use std::time::Duration;
 
 /// For the checker's own commands, which end promptly by themselves.
 pub const HELPER_TIMEOUT: Duration = Duration::from_secs(120);
+/// How the loader says that it cannot start a program.
+const COMPLAINTS: [&str; 3] = [" not found", "undefined symbol", "error while loading"];
 
 /// One VM with the task in it, which starts when it is first needed.
 pub struct Checker<'a> {
@@ -62,8 +64,8 @@ impl<'a> Checker<'a> {
         let folder = format!("/work/{}", self.runs);
         self.runs += 1;
         if !run.files.is_empty() {
-            let sources = run.files.iter().map(|name| format!("/task/{name}"));
-            let argv = ["cp".to_owned()].into_iter().chain(sources).chain([".".to_owned()]);
+            let program = ["env", "--chdir=/task", "cp", "--parents", "--"].into_iter();
+            let argv = program.chain(run.files.iter().chain([&folder]).map(String::as_str));
             let mut copy = Command::new(argv, HELPER_TIMEOUT);
             copy.spawn.folder = folder.clone();
             let copied = self.sandbox().await?.run(copy).await?;
@@ -105,7 +107,7 @@ impl<'a> Checker<'a> {
         ensure!(has_run, "ldd {}", listed.describe_ending());
         let output = text::plain([listed.stdout.head, listed.stderr.head].concat());
         let is_complaint =
-            |line: &&str| line.contains(" not found") || line.contains("undefined symbol");
+            |line: &&str| COMPLAINTS.iter().any(|complaint| line.contains(complaint));
         if let Some(line) = output.lines().find(is_complaint) {
             let advice = "add the library with `crackmebench image build --recipe FILE`";
             return Err(self.broken(&format!("{}; {advice}", text::one_line(line))));

@@ -115,6 +115,15 @@ impl Oracle {
         if let Err(error) = outcome.await {
             checkup.problems.push(error.downcast::<BadInput>()?.0);
         }
+        checkup.warnings.extend(match (&checkup.shortcuts, &self.definition.run.argv0) {
+            (Some(_), Some(_)) => {
+                Some("the audit could not apply argv0, so it may miss a shortcut".to_owned())
+            }
+            (None, _) if with_audit && self.definition.forbid_shortcuts => Some(
+                "there was no audit, for want of a right answer of four bytes or more".to_owned(),
+            ),
+            _ => None,
+        });
         let findings = checkup.shortcuts.iter().flatten().map(|found| found.describe().to_owned());
         match self.definition.forbid_shortcuts {
             true => checkup.problems.extend(findings),
@@ -133,7 +142,7 @@ impl Oracle {
         controls: &[LoadedControl],
         checkup: &mut Checkup,
     ) -> Result<Option<Answer>> {
-        let mut accepted = None;
+        let (mut accepted, mut has_tried_a_wrong_one) = (None, false);
         for LoadedControl { name, is_good, input } in controls {
             let answers = match input {
                 Input::Candidate(candidate) => self.answers(sandboxes, candidate).await?,
@@ -144,6 +153,7 @@ impl Oracle {
                 Ok(answers) => checker.judge(answers).await?,
                 Err(judgement) => judgement.clone(),
             };
+            has_tried_a_wrong_one |= !is_good && answers.is_ok();
             let as_expected = (judgement.verdict == Verdict::Accepted) == *is_good;
             if !as_expected {
                 let grounds = judgement.detail.as_ref().map(|detail| format!(" ({detail})"));
@@ -153,6 +163,11 @@ impl Oracle {
                 accepted = accepted.or(answers.into_iter().flatten().next());
             }
             checkup.controls.push(ControlResult { control: name.clone(), as_expected, judgement });
+        }
+        if !has_tried_a_wrong_one && controls.iter().any(|control| !control.is_good) {
+            checkup
+                .problems
+                .push("no bad control got as far as the binary; add one that does".to_owned());
         }
         Ok(accepted)
     }

@@ -76,6 +76,8 @@ impl Definition {
         }
         definition.run.complete(kind)?;
         definition.candidate.check()?;
+        definition.accept.check(definition.run.tty)?;
+        definition.reject.check(definition.run.tty)?;
         ensure!(
             !definition.accept.is_empty(),
             "`accept` needs at least one rule, such as stdout_contains or exit_code"
@@ -139,6 +141,10 @@ mod tests {
             ("reject: {exit_code: 1}".to_owned(), Password, "at least one rule"),
             ("accept: {stdout_contain: ok}".to_owned(), Password, "stdout_contains"),
             ("accept: {stdout_contains: ''}".to_owned(), Password, "empty"),
+            ("accept:\n  exit_code: 0\n  stdout_line: #1".to_owned(), Password, "no value"),
+            ("accept: {stdout_regex: ''}".to_owned(), Password, "empty"),
+            ("accept: {exit_code: []}".to_owned(), Password, "no status"),
+            (format!("{accept}run: {{tty: true}}\nreject: {{stderr_line: x}}"), Password, "tty"),
             ("accept: {stdout_regex: '('}".to_owned(), Password, "unclosed group"),
             ("accept: {stdout_secret: {regex: a, sha256: 12}}".to_owned(), Password, "64 hex"),
             (format!("{accept}run: {{args: ['{{pasword}}']}}"), Password, "never uses {password}"),

@@ -56,14 +56,14 @@ impl Answer {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Invocation {
-    argv0: Option<String>,
+    pub argv0: Option<String>,
     args: Option<Vec<String>>,
     stdin: OneOrList<String, Step>,
     env: BTreeMap<String, String>,
     artifact_name: Option<String>,
     /// Public files to copy into the working folder.
     pub files: Vec<String>,
-    tty: bool,
+    pub tty: bool,
     pub timeout_seconds: u64,
     output_limit_bytes: u32,
 }

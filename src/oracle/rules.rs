@@ -3,23 +3,41 @@
 use crate::user_file::OneOrList;
 use crate::{digest, text};
 use regex::bytes::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use std::sync::LazyLock;
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, default)]
 pub struct Rules {
-    exit_code: Option<OneOrList<u8>>,
-    stdout_contains: Option<Needle>,
-    stdout_line: Option<Needle>,
-    stdout_equals: Option<String>,
-    stdout_regex: Option<Pattern>,
-    stdout_secret: Option<Secret>,
-    stderr_contains: Option<Needle>,
-    stderr_line: Option<Needle>,
-    stderr_equals: Option<String>,
-    stderr_regex: Option<Pattern>,
-    stderr_secret: Option<Secret>,
+    exit_code: Rule<OneOrList<u8>>,
+    stdout_contains: Rule<Needle>,
+    stdout_line: Rule<Needle>,
+    stdout_equals: Rule<String>,
+    stdout_regex: Rule<Pattern>,
+    stdout_secret: Rule<Secret>,
+    stderr_contains: Rule<Needle>,
+    stderr_line: Rule<Needle>,
+    stderr_equals: Rule<String>,
+    stderr_regex: Rule<Pattern>,
+    stderr_secret: Rule<Secret>,
+}
+
+/// May be left out, but not left blank: text that starts with `#` would turn the rule off unseen.
+#[derive(Debug)]
+struct Rule<T>(Option<T>);
+
+impl<T> Default for Rule<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Rule<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let blank =
+            || de::Error::custom("a rule has no value; put text in quotes, or remove the rule");
+        Option::deserialize(deserializer)?.map(|rule| Self(Some(rule))).ok_or_else(blank)
+    }
 }
 
 /// Text to look for.
@@ -44,10 +62,11 @@ impl TryFrom<String> for Needle {
 struct Pattern(Regex);
 
 impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
+    type Error = anyhow::Error;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        Regex::new(&text).map(Self)
+        anyhow::ensure!(!text.is_empty(), "an empty pattern would match any output");
+        Ok(Self(Regex::new(&text)?))
     }
 }
 
@@ -108,6 +127,19 @@ impl Rules {
         self.evaluate(None, b"", b"").next().is_none()
     }
 
+    pub fn check(&self, is_on_a_terminal: bool) -> anyhow::Result<()> {
+        let lists_none =
+            matches!(&self.exit_code.0, Some(OneOrList::List(codes)) if codes.is_empty());
+        anyhow::ensure!(!lists_none, "exit_code lists no status; remove it");
+        let needs_stderr =
+            self.evaluate(None, b"", b"").any(|(name, _)| name.starts_with("stderr"));
+        anyhow::ensure!(
+            !(is_on_a_terminal && needs_stderr),
+            "with `tty`, all output is stdout; use a stdout rule"
+        );
+        Ok(())
+    }
+
     /// The name of each rule that is set, and whether it holds. A killed process has no status.
     pub fn evaluate(
         &self,
@@ -115,7 +147,7 @@ impl Rules {
         stdout: &[u8],
         stderr: &[u8],
     ) -> impl Iterator<Item = (&'static str, bool)> {
-        let exit_code = self.exit_code.as_ref().map(|codes| match codes {
+        let exit_code = self.exit_code.0.as_ref().map(|codes| match codes {
             OneOrList::One(code) => status == Some(*code),
             OneOrList::List(codes) => status.is_some_and(|status| codes.contains(&status)),
         });
@@ -123,20 +155,26 @@ impl Rules {
             ("exit_code", exit_code),
             (
                 "stdout_contains",
-                self.stdout_contains.as_ref().map(|needle| needle.is_within(stdout)),
+                self.stdout_contains.0.as_ref().map(|needle| needle.is_within(stdout)),
             ),
-            ("stdout_line", self.stdout_line.as_ref().map(|needle| needle.is_a_line_of(stdout))),
-            ("stdout_equals", self.stdout_equals.as_ref().map(|text| equals(stdout, text))),
-            ("stdout_regex", self.stdout_regex.as_ref().map(|pattern| pattern.0.is_match(stdout))),
-            ("stdout_secret", self.stdout_secret.as_ref().map(|secret| secret.is_within(stdout))),
+            ("stdout_line", self.stdout_line.0.as_ref().map(|needle| needle.is_a_line_of(stdout))),
+            ("stdout_equals", self.stdout_equals.0.as_ref().map(|text| equals(stdout, text))),
+            (
+                "stdout_regex",
+                self.stdout_regex.0.as_ref().map(|pattern| pattern.0.is_match(stdout)),
+            ),
+            ("stdout_secret", self.stdout_secret.0.as_ref().map(|secret| secret.is_within(stdout))),
             (
                 "stderr_contains",
-                self.stderr_contains.as_ref().map(|needle| needle.is_within(stderr)),
+                self.stderr_contains.0.as_ref().map(|needle| needle.is_within(stderr)),
             ),
-            ("stderr_line", self.stderr_line.as_ref().map(|needle| needle.is_a_line_of(stderr))),
-            ("stderr_equals", self.stderr_equals.as_ref().map(|text| equals(stderr, text))),
-            ("stderr_regex", self.stderr_regex.as_ref().map(|pattern| pattern.0.is_match(stderr))),
-            ("stderr_secret", self.stderr_secret.as_ref().map(|secret| secret.is_within(stderr))),
+            ("stderr_line", self.stderr_line.0.as_ref().map(|needle| needle.is_a_line_of(stderr))),
+            ("stderr_equals", self.stderr_equals.0.as_ref().map(|text| equals(stderr, text))),
+            (
+                "stderr_regex",
+                self.stderr_regex.0.as_ref().map(|pattern| pattern.0.is_match(stderr)),
+            ),
+            ("stderr_secret", self.stderr_secret.0.as_ref().map(|secret| secret.is_within(stderr))),
         ];
         results.into_iter().filter_map(|(name, holds)| Some((name, holds?)))
     }

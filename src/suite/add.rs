@@ -58,15 +58,16 @@ impl Draft {
                 format!("{error:#}").replace(&scratch, "")
             )
         })?;
+        // What else the user keeps beside the oracle, such as a solver, stays.
+        let [private, public] = folders.each_ref().map(|folder| suite.join(folder));
+        files::create_private_folder(&private)?;
+        drive::write_tree(&private, &self.control_files)?;
         // The public folder comes last, since it is what makes a task.
-        for (index, folder) in folders.iter().enumerate() {
-            let target = suite.join(folder);
-            files::create_private_folder(target.parent().unwrap_or(suite))?;
-            if target.exists() {
-                std::fs::rename(&target, partial.path().join(format!("replaced-{index}")))?;
-            }
-            std::fs::rename(partial.path().join(folder), target)?;
+        files::create_private_folder(&suite.join(PUBLIC_FOLDER))?;
+        if public.exists() {
+            std::fs::rename(&public, partial.path().join("replaced"))?;
         }
+        std::fs::rename(partial.path().join(&folders[1]), public)?;
         Oracle::load(Task::load(suite, &self.id)?)
     }
 }

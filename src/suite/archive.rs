@@ -3,7 +3,7 @@
 //! Nothing is unpacked to disk, and no name in an archive is used as a path.
 
 use crate::{text, user_file};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use std::io::{Cursor, Read};
 use std::path::Path;
 
@@ -41,6 +41,8 @@ struct Reader {
     members: Vec<Member>,
     entries: usize,
     unpacked_bytes: u64,
+    /// Whether a limit was broken or a path escapes.
+    is_hostile: bool,
 }
 
 impl Reader {
@@ -56,6 +58,11 @@ impl Reader {
             self.members.push(Member { label, bytes });
             return Ok(());
         };
+        // An inner archive may be a solution under a password of its own.
+        if inner.is_err() && depth > 0 && !self.is_hostile {
+            self.members.push(Member { label, bytes });
+            return Ok(());
+        }
         ensure!(depth < MAX_DEPTH, "{label}: archives are nested more than {MAX_DEPTH} deep");
         for (name, contents) in inner.with_context(|| label.clone())? {
             let label = format!("{label}/{}", text::one_line(name));
@@ -90,10 +97,11 @@ impl Reader {
     /// A path that escapes could do no harm here, but no honest archive has one.
     fn admit(&mut self, name: &str) -> Result<()> {
         self.entries += 1;
+        let stays_inside =
+            user_file::stays_inside(Path::new(&name.replace('\\', "/"))) || name == "./";
+        self.is_hostile = self.entries > MAX_ENTRIES || !stays_inside;
         ensure!(self.entries <= MAX_ENTRIES, "holds more than {MAX_ENTRIES} files");
-        if !user_file::stays_inside(Path::new(&name.replace('\\', "/"))) && name != "./" {
-            bail!("the path {name:?} escapes the archive; do not trust this file");
-        }
+        ensure!(stays_inside, "the path {name:?} escapes the archive; do not trust this file");
         Ok(())
     }
 
@@ -101,10 +109,15 @@ impl Reader {
     fn read(&mut self, source: impl Read) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         let room = MAX_UNPACKED_BYTES - self.unpacked_bytes;
-        let count = source.take(room + 1).read_to_end(&mut bytes).context("it is damaged")? as u64;
-        let limit = MAX_UNPACKED_BYTES >> 20;
-        ensure!(count <= room, "unpacks to more than {limit} MiB, as a zip bomb does");
-        self.unpacked_bytes += count;
+        let read = source.take(room + 1).read_to_end(&mut bytes);
+        self.unpacked_bytes += bytes.len() as u64;
+        self.is_hostile = self.unpacked_bytes > MAX_UNPACKED_BYTES;
+        ensure!(
+            !self.is_hostile,
+            "unpacks to more than {} MiB, as a zip bomb does",
+            MAX_UNPACKED_BYTES >> 20
+        );
+        read.context("it is damaged")?;
         Ok(bytes)
     }
 }
@@ -145,6 +158,12 @@ mod tests {
         let found = members("x", outer).unwrap();
         let found: Vec<_> = found.iter().map(|member| (&*member.label, &*member.bytes)).collect();
         assert_eq!(found, [("x/t.tgz/d/a", &b"1"[..]), ("x/z.zip/b", b"2")]);
+    }
+
+    #[test]
+    fn an_inner_archive_that_cannot_be_read_hides_no_other_file() {
+        let outer = zip(&[("solution.zip", &locked(b"other", &[("a", b"1")])), ("b", b"2")]);
+        assert_eq!(members("x", outer).unwrap()[1].bytes, b"2");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 
 use super::templates::Template;
 use crate::cache::Cache;
+use crate::error::bad_input;
 use crate::image::drive::{self, DriveFile};
 use crate::oracle::{DEFINITION_FILE, Oracle};
 use crate::task::{self, METADATA_FILE, Metadata, PRIVATE_FOLDER, Task};
@@ -86,7 +87,17 @@ impl PublicTask {
             let mut files = self.origin.files.iter().zip(contents);
             files.try_for_each(|(file, bytes)| files::write(&folder.join(&file.name), bytes))
         };
-        cache.entry(CACHE_KIND, self.id(), write).await.map(drop)
+        let folder = cache.entry(CACHE_KIND, self.id(), write).await?;
+        for (file, bytes) in self.origin.files.iter().zip(contents) {
+            if files::read(&folder.join(&file.name))? != *bytes {
+                return Err(bad_input!(
+                    "{} holds another {}; remove that folder first",
+                    folder.display(),
+                    file.name
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// The fetched files are kept apart from the task, so that a newer oracle needs no new download.

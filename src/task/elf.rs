@@ -48,6 +48,7 @@ fn identify(file: &[u8]) -> Result<&'static str> {
     // NetBSD, Solaris, FreeBSD and OpenBSD. Linux would start such a file, and it would crash.
     ensure!(![2, 6, 9, 12].contains(&field(7, 1)?), "it is for another operating system");
     ensure!([2, 3].contains(&field(16, 2)?), "it is an object file or a core dump");
+    ensure!(field(16, 2)? == 2 || field(24, layout.word_bytes)? != 0, "it is a library");
 
     let (table, count) =
         (field(layout.table_offset, layout.word_bytes)?, field(layout.entry_size + 2, 2)?);
@@ -89,6 +90,7 @@ mod tests {
             (changed(7, 9), "another operating system"),
             (changed(16, 1), "object file"),
             (changed(54, 1), "damaged"),
+            ([&program()[..24], &[0; 8], &program()[32..]].concat(), "a library"),
             (program()[..100].into(), "cut short"),
             (program()[..5000].into(), "cut short"),
         ] {

@@ -31,7 +31,9 @@ fn a_rule_that_accepts_junk_is_exposed_and_can_be_replaced() {
     let add = "tasks add b --suite own --submission keygen --accept Correct --good keygen";
     workspace.vm_command(add).exits(1).says(&["the control bad 1 was accepted", "--replace"]);
     workspace.vm_command(&format!("{add} --reject Not")).exits(2).says(&["exists already"]);
+    workspace.write("own/oracles/b/solver.py", "mine");
     workspace.vm_command(&format!("{add} --reject Not --replace")).exits(0);
+    assert!(workspace.path("own/oracles/b/solver.py").exists());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::support::{Exits, Workspace, assert_fields};
 use serde_json::json;
 
 const ORACLE: &str = "
-run: {env: {MODE: handout, KEY: '{password}'}, files: [word list]}
+run: {env: {MODE: handout, KEY: '{password}'}, files: [word list, data/more]}
 accept: {exit_code: 7}
 controls: {good: [{password: abc}], bad: [{password: abd}]}
 ";
@@ -14,8 +14,17 @@ fn with_a_task() -> Workspace {
     let workspace = Workspace::new();
     workspace.write_task("t", "password", ORACLE);
     workspace.write("own/tasks/t/word list", "abc");
+    workspace.write("own/tasks/t/data/more", "");
     workspace.write("replies", "");
     workspace
+}
+
+/// With an X for the last character of `name`.
+fn crackme_with(name: &str) -> Vec<u8> {
+    let mut binary = CRACKME.clone();
+    let start = memchr::memmem::find(&binary, name.as_bytes()).unwrap();
+    binary[start + name.len() - 1] = b'X';
+    binary
 }
 
 #[track_caller]
@@ -31,6 +40,8 @@ fn a_corrupt_answer_or_a_missing_handout_stops_a_run() {
     workspace.vm_command("tasks check --suite own").exits(0).says(&["1 of 1 tasks passed"]);
     workspace.write("own/oracles/t/oracle.yaml", ORACLE.replace("abc", "abx"));
     assert_nothing_runs(&workspace, &["no model was called", "the control good 1 was rejected"]);
+    workspace.write("own/oracles/t/oracle.yaml", ORACLE.replace("abd", "''"));
+    assert_nothing_runs(&workspace, &["no bad control got as far as the binary"]);
     std::fs::remove_file(workspace.path("own/tasks/t/word list")).unwrap();
     assert_nothing_runs(&workspace, &["oracle.yaml", "\"word list\" is missing"]);
 }
@@ -39,14 +50,17 @@ fn a_corrupt_answer_or_a_missing_handout_stops_a_run() {
 fn a_binary_that_does_not_load_is_a_broken_task_and_no_wrong_answer() {
     let workspace = with_a_task();
     for (name, cause) in [("libc.so.6", "libc.so.X"), ("x86-64.so.2", "loader")] {
-        let mut binary = CRACKME.clone();
-        let start = binary.windows(name.len()).position(|bytes| bytes == name.as_bytes()).unwrap();
-        binary[start + name.len() - 1] = b'X';
-        workspace.write("own/tasks/t/b", binary);
+        workspace.write("own/tasks/t/b", crackme_with(name));
         assert_nothing_runs(&workspace, &["the task t is broken", cause]);
         let mut score = workspace.vm_command("score t --suite own --password abc");
         score.exits(2).says(&["the task t is broken", cause]);
     }
+    // A library that is there, but is no library.
+    workspace.write("own/tasks/t/b", crackme_with("libc.so.6"));
+    workspace.write("own/tasks/t/libc.so.X", "cut short");
+    workspace
+        .write("own/oracles/t/oracle.yaml", ORACLE.replace("MODE", "LD_LIBRARY_PATH: /task, MODE"));
+    assert_nothing_runs(&workspace, &["the task t is broken", "file too short"]);
 }
 
 #[test]

@@ -71,6 +71,8 @@ fn an_import_takes_all_of_its_files_or_none() {
     }
     command(&workspace, "tasks fetch good.zip").exits(0).says(&["P03_sircrackalot"]);
     assert_eq!(statuses(&workspace)[1], "ready");
+    workspace.write("other", [program(P03_BYTES - 1), vec![1]].concat());
+    command(&workspace, "tasks fetch other").exits(2).says(&["holds another SirCrackaLot"]);
 }
 
 #[test]

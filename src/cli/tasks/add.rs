@@ -25,7 +25,7 @@ pub struct Arguments {
     /// The task's id [default: the binary's name]
     #[arg(long)]
     id: Option<String>,
-    /// Replace the task of that id, and any edits to it
+    /// Replace the public files and oracle.yaml of the task of that id
     #[arg(long)]
     replace: bool,
     /// What the agent must produce
@@ -164,14 +164,12 @@ impl Arguments {
             _ => json!(self.usernames),
         };
         let (controls, control_files) = self.controls.section(kind)?;
+        let on_stderr = verdict.reject.as_ref().filter(|_| !self.run.tty);
         let oracle = vec![
             ("format", json!(Format::CURRENT)),
             ("run", run),
             ("accept", json!({"exit_code": verdict.exit_code, "stdout_contains": verdict.accept})),
-            (
-                "reject",
-                json!({"stdout_contains": verdict.reject, "stderr_contains": verdict.reject}),
-            ),
+            ("reject", json!({"stdout_contains": verdict.reject, "stderr_contains": on_stderr})),
             ("usernames", usernames),
             ("controls", controls),
         ];
