@@ -28,8 +28,11 @@ fn serve() -> (LlamaServer, String) {
 #[tokio::test]
 async fn a_small_model_fails_honestly_and_its_tokens_match_the_servers_count() {
     let (workspace, (_server, url)) = (Workspace::new(), serve());
-    let entry = "{provider: llamacpp, model: small, parameters: {max_tokens: 32, temperature: 0}}";
-    workspace.write("models.yaml", format!("models: {{small: {entry}}}"));
+    // On a busy host, reading the prompt takes minutes.
+    let entry = "provider: llamacpp, model: small, stall_seconds: 900";
+    let parameters = "{max_tokens: 32, temperature: 0}";
+    workspace
+        .write("models.yaml", format!("models: {{small: {{{entry}, parameters: {parameters}}}}}"));
     let flags =
         "--models small --models-file models.yaml --tasks S01 --turn-limit 3 --time-limit 900";
     workspace
