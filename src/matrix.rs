@@ -12,10 +12,14 @@ use crate::user_file::Format;
 use crate::{digest, host, text};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::path::Path;
 use tokio_util::sync::CancellationToken;
 
 const MAX_MODEL_NAME_IN_ID: usize = 40;
+
+/// By the name of each model that needs one.
+pub type ModelChecks = BTreeMap<String, Check>;
 
 /// What to run.
 pub struct Matrix {
@@ -51,17 +55,19 @@ impl Matrix {
     /// Finds what would spoil a run, before any is paid for. Returns each model's check.
     ///
     /// A model that fails its check is halted, and the others go on.
-    pub async fn check(&self) -> Result<Vec<Option<Check>>> {
-        for Pairing { oracle, choice, .. } in self.pairings() {
-            choice.for_task(oracle.task())?;
+    pub async fn check(&self) -> Result<ModelChecks> {
+        for (_, oracle) in self.tasks() {
             self.prompts.check(oracle, self.limits)?;
+            for choice in &self.models {
+                choice.for_task(oracle.task())?;
+            }
         }
         for (_, oracle) in self.tasks() {
             oracle.ensure_sound(&self.sandboxes).await?;
         }
-        let mut checks = Vec::new();
+        let mut checks = ModelChecks::new();
         for choice in &self.models {
-            checks.push(choice.check().await);
+            checks.extend(choice.check().await.map(|check| (choice.name.clone(), check)));
             if let Some(cause) = choice.limiter.halted() {
                 progress::note(format!("error: the model {}: {cause}", choice.name));
             }
@@ -79,7 +85,7 @@ impl Matrix {
     /// quarantines the live run and skips the rest.
     pub async fn run(
         &self,
-        checks: &[Option<Check>],
+        checks: &ModelChecks,
         results_dir: &Path,
         interrupt: &CancellationToken,
     ) -> Result<Vec<RunRecord>> {
@@ -171,15 +177,12 @@ impl Matrix {
     }
 
     /// The contents of `matrix.json`.
-    fn describe(&self, checks: &[Option<Check>]) -> Result<Value> {
+    fn describe(&self, checks: &ModelChecks) -> Result<Value> {
         let files = self.sandboxes.files();
         let seeds =
             self.seeded_suites().filter_map(|(label, suite)| Some((label?, json!(suite.seed))));
         let models =
             self.models.iter().map(|choice| (choice.name.clone(), choice.description.clone()));
-        let checks = self.models.iter().zip(checks);
-        let checks = checks
-            .filter_map(|(choice, check)| Some((choice.name.clone(), json!(check.as_ref()?))));
         let tasks = self.tasks().map(|(seed, oracle)| {
             let task = oracle.task();
             json!({"task": task.id(), "seed": seed, "public_sha256": task.digest(), "oracle_sha256": oracle.digest()})
@@ -201,7 +204,7 @@ impl Matrix {
             "prompts_sha256": self.prompts.digest(),
             "seeds": Value::from_iter(seeds),
             "models": Value::from_iter(models),
-            "model_checks": Value::from_iter(checks),
+            "model_checks": checks,
             "tasks": Value::from_iter(tasks),
             "skipped": self.skipped,
         }))

@@ -28,6 +28,8 @@ const MAX_ERROR_BYTES: usize = 1 << 20;
 const USAGE_PATIENCE: Duration = Duration::from_secs(3);
 /// A shorter key is a dummy for a local server, and could be any word of a reply.
 const MIN_SECRET_BYTES: usize = 12;
+/// In an error, hiding too much does no harm.
+const MIN_QUOTED_KEY_BYTES: usize = 4;
 
 pub struct Provider {
     api: Api,
@@ -108,8 +110,8 @@ impl Provider {
         })
     }
 
-    fn hide_key(&self, text: &mut String) {
-        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= MIN_SECRET_BYTES) {
+    fn hide_key(&self, text: &mut String, min_key_bytes: usize) {
+        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= min_key_bytes) {
             *text = text.replace(key, "[key]");
         }
     }
@@ -120,11 +122,8 @@ impl Provider {
             Regex::new(r"\b(sk-|ak-|org-|proj[-_])[A-Za-z0-9_*-]{6,}")
                 .expect("the pattern is valid")
         });
-        let hidden =
-            self.key.as_ref().filter(|key| key.len() > 3).map(|key| cause.replace(key, "[key]"));
-        *cause = text::one_line(
-            &*IDENTIFIER.replace_all(hidden.as_ref().unwrap_or(cause), "$1[hidden]"),
-        );
+        self.hide_key(cause, MIN_QUOTED_KEY_BYTES);
+        *cause = text::one_line(&*IDENTIFIER.replace_all(cause, "$1[hidden]"));
     }
 }
 
@@ -139,7 +138,7 @@ impl Model for Provider {
         [&mut reply.text]
             .into_iter()
             .chain(&mut reply.model_id)
-            .for_each(|text| self.hide_key(text));
+            .for_each(|text| self.hide_key(text, MIN_SECRET_BYTES));
         if let Finish::Refused(grounds) = &mut reply.finish {
             self.redact(grounds);
         }

@@ -7,7 +7,7 @@ use crate::text;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::signal::Signal;
 use std::collections::VecDeque;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -45,9 +45,7 @@ impl Programs {
             .tempdir()
             .context("creating a temporary folder")?;
         std::fs::set_permissions(&temporary, PermissionsExt::from_mode(0o1777))?;
-        let is_set = |name: &OsStr| command.get_envs().any(|(set, _)| set == name);
-        let inherited: Vec<_> = passed_on().filter(|(name, _)| !is_set(name)).collect();
-        let command = command.envs(inherited).env("TMPDIR", temporary.path());
+        let command = command.envs(passed_on()).env("TMPDIR", temporary.path());
         let mut tool =
             Supervised::spawn(&self.harness, command, Signal::SIGTERM, temporary.path()).await?;
         (stdout, stderr) = tool.take_output()?;

@@ -36,8 +36,8 @@ pub struct Diagnosis {
     has_examined: bool,
     /// The command that last decompiled, if the binary has not been run since.
     untested_decompilation: Option<u32>,
-    /// A command that timed out. If the run's deadline ended it, that says nothing of the tool.
-    overran: Option<String>,
+    /// The latest command timed out. If the run's deadline ended it, that says nothing of the tool.
+    has_overrun: bool,
 }
 
 impl Diagnosis {
@@ -50,9 +50,7 @@ impl Diagnosis {
             Event::Command { tool_categories, .. } => {
                 self.add_command(tool_categories.iter().copied().collect())
             }
-            Event::CommandResult(result) if result.timed_out => {
-                self.overran = Some("timed out".to_owned())
-            }
+            Event::CommandResult(result) if result.timed_out => self.has_overrun = true,
             Event::CommandResult(result) => self.add_result(result),
             Event::Observation { .. } => self.blame_overrun(),
             Event::Verdict { number, judgement, .. } => {
@@ -112,8 +110,8 @@ impl Diagnosis {
     }
 
     fn blame_overrun(&mut self) {
-        if let Some(problem) = self.overran.take() {
-            self.blame_tools(Some(problem));
+        if std::mem::take(&mut self.has_overrun) {
+            self.blame_tools(Some("timed out".to_owned()));
         }
     }
 

@@ -150,7 +150,7 @@ impl Prompts {
             || [Stream::Stdout, Stream::Stderr].into_iter().any(|stream| {
                 let start = &mut self.0[stream as usize];
                 let unread = &outputs[stream as usize].head[*start..];
-                let found = unread.windows(prompt.len()).position(|window| window == prompt);
+                let found = memchr::memmem::find(unread, prompt);
                 *start += found
                     .map_or(unread.len().saturating_sub(prompt.len() - 1), |at| at + prompt.len());
                 found.is_some()
