@@ -4,7 +4,7 @@
 //! at all, and only one process builds it.
 
 use crate::error::bad_input;
-use crate::{files, progress};
+use crate::{digest, files, progress};
 use anyhow::{Context, Result};
 use nix::unistd::geteuid;
 use std::fs::{self, File, TryLockError};
@@ -123,6 +123,16 @@ impl Cache {
             let _ = partial.keep();
         }
         Ok(entry)
+    }
+
+    /// A file's SHA-256, which is worked out anew only when the file has been replaced or written to.
+    pub async fn digest_of(&self, path: &Path) -> Result<String> {
+        let file = path.metadata().with_context(|| format!("reading {}", path.display()))?;
+        let key = format!("{}-{}-{}-{}", file.ino(), file.size(), file.mtime(), file.mtime_nsec());
+        let store =
+            async |folder: &Path| files::write(&folder.join("sha256"), digest::of_file(path)?);
+        let entry = self.entry("digests", &key, store).await?;
+        Ok(String::from_utf8(files::read(&entry.join("sha256"))?)?)
     }
 
     /// Polls, since a blocking wait could not be interrupted.

@@ -12,6 +12,11 @@ pub fn client() -> reqwest::ClientBuilder {
         .connect_timeout(Duration::from_secs(30))
 }
 
+/// For plain HTTP on a Unix socket. It loads no certificates, which would take longer than the call.
+pub fn socket_client(socket: &std::path::Path) -> Result<reqwest::Client> {
+    Ok(client().unix_socket(socket).no_proxy().tls_certs_only([]).build()?)
+}
+
 /// Fetches a file of at most `limit` bytes.
 pub async fn download(url: &str, limit: usize) -> Result<Vec<u8>> {
     let response = client().timeout(DOWNLOAD_TIMEOUT).build()?.get(url).send().await?;

@@ -5,22 +5,25 @@
 
 mod agent;
 mod attempt;
-mod backend;
 mod bundle;
 pub mod cache;
 pub mod cli;
 mod digest;
 mod error;
 mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod host;
 mod http;
 pub mod image;
+pub mod isolation;
 mod matrix;
 mod model;
 mod oracle;
 pub mod process;
 mod progress;
 pub mod protocol;
+mod recheck;
 mod record;
 pub mod sandbox;
 #[cfg(test)]
@@ -28,6 +31,7 @@ mod seeded;
 mod suite;
 mod task;
 mod template;
+mod terminal_filter;
 mod text;
 mod user_file;
 pub mod vm;

@@ -13,7 +13,7 @@ use crate::{digest, host, text};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 const MAX_MODEL_NAME_IN_ID: usize = 40;
@@ -26,6 +26,8 @@ pub struct Matrix {
     pub sandboxes: Sandboxes,
     /// One for each seed, in order, and then those that have none.
     pub suites: Vec<Suite>,
+    /// Where `verify` looks for the tasks, if they were not generated for this run.
+    pub suite_folder: Option<PathBuf>,
     pub models: Vec<ModelChoice>,
     pub prompts: Prompts,
     pub repeats: u32,
@@ -122,6 +124,7 @@ impl Matrix {
             }
             records.push(record);
         }
+        results.close()?;
         Ok(records)
     }
 
@@ -150,11 +153,11 @@ impl Matrix {
     }
 
     fn platform(&self) -> Platform {
-        let ((host, cpu), files) = (host::describe(), self.sandboxes.files());
+        let files = self.sandboxes.files();
         Platform {
             harness_version: env!("CARGO_PKG_VERSION").to_owned(),
-            host,
-            cpu,
+            host: host::name(),
+            cpu: host::processor(),
             image_sha256: files.image.sha256.clone(),
             kernel_sha256: files.kernel.sha256.clone(),
         }
@@ -192,6 +195,7 @@ impl Matrix {
             "harness_version": env!("CARGO_PKG_VERSION"),
             "started": jiff::Timestamp::now(),
             "backend": self.sandboxes.backend(),
+            "confinement": self.sandboxes.confinement(),
             "vm": self.sandboxes.size(),
             "limits": self.limits,
             "repeats": self.repeats,
@@ -202,6 +206,7 @@ impl Matrix {
             "initramfs_sha256": digest::of_file(&files.initramfs)?,
             "harness_drive_sha256": digest::of_file(&files.harness_drive)?,
             "prompts_sha256": self.prompts.digest(),
+            "suite": self.suite_folder.as_deref().and_then(Path::to_str),
             "seeds": Value::from_iter(seeds),
             "models": Value::from_iter(models),
             "model_checks": checks,

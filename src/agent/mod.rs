@@ -1,6 +1,6 @@
 //! The agent loop: a model replies with one JSON object, the command in it runs, and so on.
 
-mod action;
+pub(crate) mod action;
 mod call;
 mod history;
 mod prompt;

@@ -1,18 +1,19 @@
 //! One run: its VM, its clock, its submissions and its trace, whoever is driving.
 
 mod clock;
-mod observation;
-mod submission;
-mod tool_use;
+pub(crate) mod observation;
+pub(crate) mod submission;
+pub(crate) mod tool_use;
 
 use crate::oracle::{Candidate, Oracle};
+use crate::protocol::Ending;
 use crate::record::{Budget, End, EndReason, Event, Judgement, RunRecord, Trace, Verdict, seconds};
-use crate::sandbox::{Command, Contents, Fault, Sandbox, Sandboxes, Submitted};
+use crate::sandbox::{Command, Fault, Sandbox, Sandboxes, Submitted};
 use crate::task::Task;
 use crate::{digest, progress, text};
 use anyhow::{Context, Result, anyhow};
 use clock::Clock;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -22,7 +23,7 @@ use tool_use::ToolUse;
 const DELIVERY_GRACE: Duration = Duration::from_secs(1);
 
 /// What a run is allowed.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
     /// Replaces each task's own limit.
     pub time_limit_seconds: Option<u64>,
@@ -77,14 +78,15 @@ pub async fn conduct(
     driver: impl AsyncFnOnce(&mut Attempt<'_>) -> End,
 ) -> Result<RunRecord> {
     let task = setting.oracle.task();
-    let Budget { time_limit_seconds, max_submissions, .. } = setting.limits.budget_for(task);
+    let time_limit_seconds = setting.limits.budget_for(task).time_limit_seconds;
     let mut clock = Clock::new(Duration::from_secs(time_limit_seconds));
     let mut kept = None;
     let play = async {
         let started = Instant::now();
-        let contents = Contents { task: &task.public_files, submission_limit: max_submissions };
-        let sandbox = kept.insert(setting.sandboxes.start(contents).await?);
-        trace.record(Event::SandboxReady { boot_seconds: seconds(started.elapsed()) })?;
+        let sandbox = kept.insert(setting.sandboxes.start(task.for_an_agent()).await?);
+        let isolation = Box::new(sandbox.evidence().clone());
+        trace
+            .record(Event::SandboxReady { boot_seconds: seconds(started.elapsed()), isolation })?;
         let mut attempt = Attempt {
             setting,
             sandbox,
@@ -197,6 +199,10 @@ impl<'a> Attempt<'a> {
         let result = observation::result_of(&completed, limits.observation_bytes);
         let description = observation::describe(&completed, &result);
         self.record(Event::CommandResult(result))?;
+        if let Ending::NotStarted(cause) = completed.ending {
+            let fault = Fault::Guest(format!("the shell no longer starts: {cause}"));
+            return Err(self.lose_sandbox(fault).await);
+        }
         if self.sandbox.has_submissions() {
             self.stop_and_score().await?;
             self.resume().await?;
@@ -252,10 +258,7 @@ impl<'a> Attempt<'a> {
         let (number, started) = (self.submissions, Instant::now());
         let (mut file, mut sha256) = (None, None);
         if let Ok(candidate) = &candidate {
-            self.trace.store(
-                file.insert(format!("submission-{number}.{}", candidate.kind)),
-                &candidate.bytes,
-            )?;
+            self.trace.store(file.insert(candidate.kind.file_name(number)), &candidate.bytes)?;
             sha256 = Some(digest::of_bytes(&candidate.bytes));
         }
         self.record(Event::Submission { number, at_seconds: seconds(at), file, sha256 })?;

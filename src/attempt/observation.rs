@@ -22,6 +22,7 @@ pub fn result_of(completed: &Completed, limit: usize) -> CommandResult {
         exit_code,
         signal,
         timed_out,
+        exceeded: completed.exceeded.clone(),
         duration_seconds,
         stdout,
         stdout_dropped_bytes,
@@ -38,6 +39,9 @@ pub fn describe(completed: &Completed, result: &CommandResult) -> String {
         ),
         false => format!("The command {}.", completed.ending),
     };
+    for limit in &result.exceeded {
+        description += &format!(" {limit}");
+    }
     for (name, output) in [("stdout", &result.stdout), ("stderr", &result.stderr)] {
         if !output.is_empty() {
             description += &format!("\n{name}:\n{}", output.strip_suffix('\n').unwrap_or(output));
@@ -106,6 +110,7 @@ mod tests {
             &Completed {
                 ending: Ending::Exited(0),
                 timed_out: false,
+                exceeded: Default::default(),
                 stdout,
                 stderr,
                 duration: Default::default(),

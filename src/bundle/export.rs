@@ -92,15 +92,12 @@ async fn add_vmm(sources: &mut Sources, cache: &Cache, source: &ImageSource) -> 
         );
         return Ok(());
     };
-    let (archive, jailer) = (Release::ARCHIVE_FILE, Release::JAILER_FILE);
+    let archive = Release::ARCHIVE_FILE;
     let files = if program.with_file_name(archive).is_file() {
         vec![(archive, program.with_file_name(archive))]
     } else {
-        let beside = Some(program.with_file_name(jailer)).filter(|path| path.is_file());
-        let found = beside.or_else(|| which::which(jailer).ok()).ok_or_else(|| {
-            bad_input!("{} has no jailer; put that of its release beside it", program.display())
-        })?;
-        vec![(Release::FIRECRACKER_FILE, program), (jailer, found)]
+        let jailer = Firecracker::jailer_of(&program).blame("Firecracker")?;
+        vec![(Release::FIRECRACKER_FILE, program), (Release::JAILER_FILE, jailer)]
     };
     sources.extend(files.into_iter().map(|(name, path)| (Path::new(VMM_FOLDER).join(name), path)));
     Ok(())

@@ -4,13 +4,17 @@ use super::options::{self, ModelFiles};
 use super::{FAULT, output};
 use crate::cache::Cache;
 use crate::image::{self, DEFAULT_IMAGE, ImageSource};
+use crate::isolation::Backend;
 use crate::process::{LDD, MKFS_EROFS};
 use crate::sandbox::{BackendChoice, Sandboxes};
-use crate::vm::{Backend, Firecracker, Qemu, VmSize};
-use anyhow::Result;
+use crate::text;
+use crate::vm::{Firecracker, Launcher, Qemu, VmSize, Vmm, advice};
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::json;
+use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,11 +53,24 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let is_built = source.cached(&cache)?.is_some();
     let programs = Check::new("programs", check_programs());
     let image = Check::new("image", check_image(&cache, is_built));
+    let found = Firecracker::find(&cache, source.vmm()).await;
+    let launchers = [launcher(found, &cache).await, launcher(Qemu::find(), &cache).await];
+    let can_boot = is_built && programs.ok;
     let firecracker = Check::new(
         "firecracker",
-        check_firecracker(&cache, &source, is_built && programs.ok).await,
+        match &launchers[0] {
+            Ok(launcher) => check_boot(launcher.vmm().program(), &cache, &source, can_boot).await,
+            Err(error) => Err(anyhow!("{error:#}")),
+        },
     );
-    let emulated = Check::new("emulated", Qemu::find().map(|_| "QEMU is installed".to_owned()));
+    let emulated = Check::new(
+        "emulated",
+        match &launchers[1] {
+            Ok(launcher) => Ok(launcher.banner().to_owned()),
+            Err(error) => Err(anyhow!("{error:#}")),
+        },
+    );
+    let audit = audit(launchers.iter().flatten());
 
     let usable = [(Backend::Firecracker, &firecracker), (Backend::Emulated, &emulated)];
     let backend = usable
@@ -72,12 +89,14 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     if arguments.json {
-        output::json(&json!({"ok": ok, "backend": backend, "checks": checks}))?;
+        output::json(&json!({"ok": ok, "backend": backend, "checks": checks, "audit": audit}))?;
     } else {
         let row = |check: Check| {
             [check.name, if check.ok { "yes" } else { "no" }.to_owned(), check.detail]
         };
         output::table(["check", "ok", "detail"], checks.into_iter().map(row))?;
+        output::line("")?;
+        output::table(["audit", "ok", "detail"], audit.into_iter().map(row))?;
         output::line(match backend {
             Some(Backend::Firecracker) => "\nThis host can run tasks under Firecracker.",
             Some(Backend::Emulated) => "\nThis host can run tasks under emulation only.",
@@ -108,9 +127,36 @@ fn check_image(cache: &Cache, is_built: bool) -> Result<String> {
     ))
 }
 
+async fn launcher(vmm: Result<impl Vmm + 'static>, cache: &Cache) -> Result<Launcher> {
+    Launcher::new(Arc::new(vmm?), &options::programs()?, cache).await
+}
+
+/// What would make the host safer. None of it stops a run.
+fn audit<'a>(launchers: impl Iterator<Item = &'a Launcher>) -> Vec<Check> {
+    let mut audit = Vec::new();
+    for launcher in launchers {
+        let (backend, level) = (launcher.vmm().backend(), text::name_of(launcher.confinement()));
+        if backend == Backend::Firecracker {
+            audit.push(Check::new("firecracker version", advice::on_version(launcher.banner())));
+        }
+        let confinement = match launcher.shortfall() {
+            Some(shortfall) => Err(anyhow!("only {level:?}, since {shortfall}")),
+            None => Ok(level),
+        };
+        audit.push(Check::new(&format!("{} confinement", text::name_of(backend)), confinement));
+    }
+    audit.extend(advice::on_host(Path::new("/")).map(|(name, finding)| Check::new(name, finding)));
+    audit
+}
+
 /// The probe needs the image, which is too slow to build for a check-up.
-async fn check_firecracker(cache: &Cache, source: &ImageSource, can_boot: bool) -> Result<String> {
-    let program = Firecracker::find(cache, source.vmm()).await?.program().display().to_string();
+async fn check_boot(
+    program: &Path,
+    cache: &Cache,
+    source: &ImageSource,
+    can_boot: bool,
+) -> Result<String> {
+    let program = program.display();
     if !can_boot {
         return Ok(format!(
             "{program} and /dev/kvm are there; after `image build`, doctor also tries a boot"

@@ -3,7 +3,7 @@
 use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, SuiteOption, VmOptions};
 use crate::progress;
 use crate::protocol::{Ending, ProcessEvent, Stream};
-use crate::sandbox::{Command, Contents, Process};
+use crate::sandbox::{Command, Process, Sandbox};
 use crate::text;
 use anyhow::Result;
 use std::ffi::OsString;
@@ -35,33 +35,41 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let (oracle, sandboxes) = arguments.suite.load_one(arguments.task, &arguments.vm).await?;
-    let task = oracle.task();
-    let contents =
-        Contents { task: &task.public_files, submission_limit: task.metadata.max_submissions };
-    let mut sandbox = sandboxes.start(contents).await?;
-
+    let mut sandbox = sandboxes.start(oracle.task().for_an_agent()).await?;
     let argv = arguments.command.into_iter().map(OsString::into_encoded_bytes);
-    let Command { mut spawn, timeout, .. } =
-        Command::new(argv, Duration::from_secs(arguments.command_timeout));
-    spawn.output_limit = None;
-    let program = spawn.program.clone();
-    let mut process = sandbox.spawn(spawn, timeout).await?;
+    pass_through(&mut sandbox, Command::new(argv, Duration::from_secs(arguments.command_timeout)))
+        .await
+}
+
+/// Runs `command` on this program's own streams.
+pub async fn pass_through(sandbox: &mut Sandbox, mut command: Command) -> Result<ExitCode> {
+    command.spawn.output_limit = None;
+    let program = command.spawn.program.clone();
+    // Those of a replay are not this command's.
+    sandbox.take_submissions();
+    let mut process = sandbox.spawn(command.spawn, command.timeout).await?;
     let status = match relay(&mut process).await? {
         _ if process.timed_out() => {
             progress::note(format!("{program} timed out; --command-timeout allows it longer"));
             TIMED_OUT
         }
+        ending => status_of(&program, ending),
+    };
+    if sandbox.has_submissions() {
+        progress::note("Only a run scores submissions; use `crackmebench score`");
+    }
+    Ok(status.into())
+}
+
+pub fn status_of(program: &str, ending: Ending) -> u8 {
+    match ending {
         Ending::Exited(status) => status,
         Ending::Signalled(signal) => SIGNALLED.saturating_add(signal),
-        ending @ Ending::NotStarted(_) => {
+        Ending::NotStarted(_) => {
             progress::note(format!("{program} {ending}"));
             NOT_STARTED
         }
-    };
-    if sandbox.has_submissions() {
-        progress::note("exec scores no submissions; use `crackmebench score`");
     }
-    Ok(status.into())
 }
 
 async fn relay(process: &mut Process<'_>) -> Result<Ending> {
@@ -87,6 +95,10 @@ async fn relay(process: &mut Process<'_>) -> Result<Ending> {
             }
             ProcessEvent::InputTaken => {
                 wants_input = true;
+                continue;
+            }
+            ProcessEvent::Exceeded(limit) => {
+                progress::note(limit.to_string());
                 continue;
             }
             ProcessEvent::Skipped(..) => continue,

@@ -5,11 +5,14 @@ mod exec;
 mod image;
 mod options;
 mod output;
+mod replay;
 mod run;
 mod score;
+mod shell;
 mod signals;
 mod summary;
 mod tasks;
+mod verify;
 
 use crate::error::BadInput;
 use crate::process::supervisor;
@@ -46,10 +49,16 @@ enum Command {
     Tasks(tasks::Command),
     /// Run one command in a new agent VM, and pass on its streams and exit status
     Exec(exec::Arguments),
+    /// Open a terminal in a new agent VM
+    Shell(shell::Arguments),
     /// Score one candidate in pristine VMs
     Score(score::Arguments),
     /// Run models on tasks, and store the results
     Run(run::Arguments),
+    /// Check stored results against their manifest and traces, and score them again
+    Verify(verify::Arguments),
+    /// Run a stored run's commands in a new VM, and show where the output differs
+    Replay(replay::Arguments),
     #[command(hide = true)]
     Supervise(supervisor::Arguments),
 }
@@ -83,6 +92,9 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Tasks(command) => until(&interrupt, tasks::run(command)).await,
         Command::Exec(arguments) => until(&interrupt, exec::run(arguments)).await,
         Command::Score(arguments) => until(&interrupt, score::run(arguments)).await,
+        Command::Shell(arguments) => until(&interrupt, shell::run(arguments)).await,
+        Command::Verify(arguments) => until(&interrupt, verify::run(arguments)).await,
+        Command::Replay(arguments) => until(&interrupt, replay::run(arguments)).await,
         Command::Run(arguments) => run::run(arguments, &interrupt).await,
         Command::Supervise(arguments) => {
             supervisor::supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)

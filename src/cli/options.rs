@@ -1,13 +1,14 @@
 //! Flags that several commands share.
 
 use crate::cache::Cache;
-use crate::error::bad_input;
+use crate::error::{Blame, bad_input};
 use crate::image::{DEFAULT_IMAGE, ImageSource};
 use crate::model::{self, ModelChoice};
 use crate::oracle::Oracle;
 use crate::process::Programs;
+use crate::recheck::Original;
 use crate::sandbox::{BackendChoice, Sandboxes};
-use crate::suite::{Selection, Unavailable};
+use crate::suite::{Selection, Suite, Unavailable};
 use crate::task::MAX_SECONDS;
 use crate::vm::VmSize;
 use anyhow::{Context, Result};
@@ -69,26 +70,48 @@ pub struct VmOptions {
     #[command(flatten)]
     image: ImageOption,
     /// Processors of each VM
-    #[arg(long, value_name = "N", default_value_t = VmSize::DEFAULT.vcpus, value_parser = value_parser!(u8).range(1..=32))]
+    #[arg(long, value_name = "N", default_value_t = VmSize::DEFAULT.vcpus)]
     vcpus: u8,
     /// Memory of each VM
-    #[arg(long, value_name = "MIB", default_value_t = VmSize::DEFAULT.memory_mib, value_parser = value_parser!(u32).range(256..=262_144))]
+    #[arg(long, value_name = "MIB", default_value_t = VmSize::DEFAULT.memory_mib)]
     memory_mib: u32,
-    /// The limit on /work, and that on all else a VM writes; both take from its memory
-    #[arg(long, value_name = "MIB", default_value_t = VmSize::DEFAULT.scratch_mib, value_parser = value_parser!(u32).range(16..=262_144))]
-    scratch_mib: u32,
+    /// The limit on /work, and that on all else a VM writes [default and most: a quarter of its memory]
+    #[arg(long, value_name = "MIB")]
+    scratch_mib: Option<u32>,
 }
 
 impl VmOptions {
     pub async fn sandboxes(&self) -> Result<Sandboxes> {
-        let cache = Cache::from_environment()?;
-        let image = self.image.source(&cache)?;
-        let size = VmSize {
-            vcpus: self.vcpus,
-            memory_mib: self.memory_mib,
-            scratch_mib: self.scratch_mib,
-        };
-        Sandboxes::prepare(cache, programs()?, &image, self.backend, size).await
+        let scratch_mib = self.scratch_mib.unwrap_or(VmSize::max_scratch_mib(self.memory_mib));
+        let size = VmSize { vcpus: self.vcpus, memory_mib: self.memory_mib, scratch_mib };
+        size.check().blame("the VM's size")?;
+        sandboxes(&self.image.image, self.backend, size).await
+    }
+}
+
+async fn sandboxes(image: &str, backend: BackendChoice, size: VmSize) -> Result<Sandboxes> {
+    let cache = Cache::from_environment()?;
+    let image = ImageSource::named(&cache, image)?;
+    Sandboxes::prepare(cache, programs()?, &image, backend, size).await
+}
+
+/// For the commands that do again what a results folder records.
+#[derive(Args)]
+pub struct RecheckOptions {
+    /// A suite to take the tasks from; may be repeated [default: the one that was run, or its seeds]
+    #[arg(long = "suite", value_name = "DIR")]
+    pub suites: Vec<PathBuf>,
+    #[arg(long, value_name = "KIND", default_value = "auto")]
+    backend: BackendChoice,
+    /// The tool image, as `image list` names it [default: the one that was run]
+    #[arg(long, value_name = "NAME")]
+    image: Option<String>,
+}
+
+impl RecheckOptions {
+    pub async fn sandboxes(&self, original: &Original) -> Result<Sandboxes> {
+        self.suites.iter().try_for_each(|suite| Suite::ids(suite).map(drop))?;
+        sandboxes(self.image.as_ref().unwrap_or(&original.image), self.backend, original.vm).await
     }
 }
 

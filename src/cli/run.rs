@@ -96,8 +96,17 @@ pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<
         observation_bytes: arguments.observation_bytes as usize,
     };
     let repeats = arguments.repeats;
-    let mut matrix =
-        Matrix { sandboxes, suites, models, prompts, repeats, limits, skipped: missing };
+    let suite_folder = arguments.suite.suite.map(std::path::absolute).transpose()?;
+    let mut matrix = Matrix {
+        sandboxes,
+        suites,
+        suite_folder,
+        models,
+        prompts,
+        repeats,
+        limits,
+        skipped: missing,
+    };
     matrix.skip_what_cannot_be_scored();
     allow(&matrix.skipped)?;
     if matrix.tasks().next().is_none() {

@@ -1,12 +1,12 @@
 //! What `run` prints when it ends.
 
 use super::output;
+use crate::isolation::Backend;
 use crate::matrix::Matrix;
 use crate::model::ModelChoice;
 use crate::record::{Outcome, RunRecord};
 use crate::suite::Unavailable;
 use crate::text;
-use crate::vm::Backend;
 use anyhow::Result;
 
 pub fn print(matrix: &Matrix, records: &[RunRecord]) -> Result<()> {
@@ -49,8 +49,15 @@ pub fn print(matrix: &Matrix, records: &[RunRecord]) -> Result<()> {
         output::line(format!("Skipped:\n{}", Unavailable::list(&matrix.skipped)))?;
     }
     output::line(match matrix.sandboxes.backend() {
-        Backend::Firecracker => "Back end: firecracker",
-        Backend::Emulated => "Back end: emulated (its times are not comparable with Firecracker's)",
+        Backend::Firecracker => {
+            format!(
+                "Back end: firecracker; confinement: {}",
+                text::name_of(matrix.sandboxes.confinement())
+            )
+        }
+        Backend::Emulated => {
+            "Back end: emulated (its times are not comparable with Firecracker's)".to_owned()
+        }
     })
 }
 

@@ -6,13 +6,22 @@ use anyhow::{Context, Result};
 use nix::time::{ClockId, clock_settime};
 use std::{fs::File, os::fd::AsRawFd};
 
+const FILES_PER_MIB: u32 = 128;
+
 pub fn apply(attach: &Attach) -> Result<()> {
     clock_settime(ClockId::CLOCK_REALTIME, attach.since_epoch.into())
         .context("setting the time")?;
     reseed(attach.entropy).context("adding entropy")?;
-    let size = format!("size={}m", attach.scratch_mib);
-    boot::remount(boot::OVERLAY_STORE, &size)?;
-    boot::mount_new("tmpfs", "/work", &format!("{size},mode=755,uid={0},gid={0}", agent_user::ID))?;
+    // Files outlive the command that is killed for them, and even empty ones take memory.
+    let limited_to = |mib: u32| format!("size={mib}m,nr_inodes={}", mib * FILES_PER_MIB);
+    let limits = limited_to(attach.scratch_mib);
+    boot::remount(boot::OVERLAY_STORE, &limits)?;
+    boot::remount("/dev/shm", &limited_to(attach.scratch_mib / 8))?;
+    boot::mount_new(
+        "tmpfs",
+        "/work",
+        &format!("{limits},mode=755,uid={0},gid={0}", agent_user::ID),
+    )?;
     if attach.mount_task {
         boot::mount_drive("task", "/task")?;
     }

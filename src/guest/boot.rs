@@ -1,6 +1,6 @@
 //! From the initramfs to a system that runs on the tool image. Boot knows no task.
 
-use super::{agent_user, cgroup};
+use super::{agent_user, cgroup, limits};
 use crate::protocol::DRIVES;
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -12,6 +12,15 @@ pub const OVERLAY_STORE: &str = "/run/init/overlay";
 const LOOPBACK_INDEX: u32 = 1;
 const DATA_ONLY: MsFlags = MsFlags::MS_NOSUID.union(MsFlags::MS_NODEV);
 
+const KERNEL_SETTINGS: [(&str, &str); 3] = [
+    // Lets gdb and strace attach to the agent's other processes.
+    ("kernel/yama/ptrace_scope", "0"),
+    // In a user namespace the agent could reach the parts of the kernel that are meant for root.
+    ("user/max_user_namespaces", "0"),
+    // The host ends a VM that floods its console, so nothing that a command can cause goes there.
+    ("kernel/printk", "2"),
+];
+
 pub fn mount_everything() -> Result<()> {
     load_modules()?;
     switch_to_image()?;
@@ -20,18 +29,20 @@ pub fn mount_everything() -> Result<()> {
     // Without favordynmods, every move into a cgroup waits for an RCU grace period.
     mount_new("cgroup2", "/sys/fs/cgroup", "favordynmods")?;
     mount_at("devpts", "devpts", "/dev/pts", MsFlags::MS_NOSUID, "ptmxmode=666")?;
-    mount_new("tmpfs", "/dev/shm", "size=64m")?;
+    mount_new("tmpfs", "/dev/shm", "")?;
     mount_drive("harness", "/harness")?;
     symlink("/proc/self/fd", "/dev/fd")?;
     for (number, name) in ["stdin", "stdout", "stderr"].iter().enumerate() {
         symlink(format!("fd/{number}"), format!("/dev/{name}"))?;
     }
-    // Lets gdb and strace attach to the agent's other processes.
-    fs::write("/proc/sys/kernel/yama/ptrace_scope", "0").context("allowing ptrace")?;
+    for (name, value) in KERNEL_SETTINGS {
+        fs::write(format!("/proc/sys/{name}"), value).with_context(|| format!("setting {name}"))?;
+    }
     nix::unistd::sethostname("sandbox")?;
     fs::write("/etc/hosts", "127.0.0.1 localhost sandbox\n")?;
     agent_user::create()?;
-    cgroup::create_parent()
+    cgroup::create_parent()?;
+    limits::impose()
 }
 
 /// The host numbers the modules in the order in which they must load.

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::{fs, io, time::Duration};
 
-const PARENT: &str = "/sys/fs/cgroup/commands";
+pub const PARENT: &str = "/sys/fs/cgroup/commands";
 /// The kernel finishes the job regardless; this only bounds how long the host waits for word.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -24,6 +24,8 @@ pub fn create(id: ProcessId) -> io::Result<fs::File> {
         return Err(io::Error::other("the sandbox is frozen"));
     }
     fs::create_dir_all(folder(id))?;
+    // When memory runs out, a whole command dies, and not just one process of it.
+    fs::write(folder(id).join("memory.oom.group"), "1")?;
     fs::OpenOptions::new().write(true).open(folder(id).join("cgroup.procs"))
 }
 
@@ -48,7 +50,7 @@ pub async fn set_frozen(frozen: bool) -> Result<()> {
     Ok(())
 }
 
-async fn kill_under(group: &Path) -> Result<()> {
+pub async fn kill_under(group: &Path) -> Result<()> {
     if group.exists() {
         fs::write(group.join("cgroup.kill"), "1")?;
         wait_for(group, "populated 0").await;

@@ -18,6 +18,7 @@ mod cgroup;
 mod channel;
 mod descriptor;
 mod files;
+mod limits;
 mod output;
 mod process;
 mod reaper;
@@ -46,6 +47,7 @@ fn run() -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         boot::raise_loopback().await?;
-        session::serve(channel::Listener::open()?, reaper::Reaper::start()?).await
+        let session = session::serve(channel::Listener::open()?, reaper::Reaper::start()?);
+        tokio::try_join!(session, limits::enforce_process_limit()).map(drop)
     })
 }

@@ -3,7 +3,7 @@
 use super::descriptor::Descriptor;
 use super::reaper::Reaper;
 use super::session::Outbox;
-use super::{cgroup, output, spawn};
+use super::{cgroup, limits, output, spawn};
 use crate::protocol::{Ending, Event, ProcessEvent, ProcessId, Spawn, WindowSize};
 use futures_util::future::join_all;
 use nix::sys::signal::{Signal, killpg};
@@ -61,6 +61,9 @@ impl Process {
             let (ending, ..) =
                 tokio::join!(wait, feed, join_all(streams.outputs.into_iter().map(relay)));
             cgroup::remove_if_empty(id);
+            for limit in limits::take_exceeded() {
+                reporter.send(ProcessEvent::Exceeded(limit)).await;
+            }
             reporter.send(ProcessEvent::Exit(ending)).await;
             id
         };

@@ -9,7 +9,7 @@ mod price;
 mod provider;
 mod script;
 mod variables;
-mod wire;
+pub(crate) mod wire;
 
 pub use catalogue::{ModelChoice, Policy, choose};
 pub use check::Check;

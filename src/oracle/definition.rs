@@ -175,6 +175,7 @@ mod tests {
         let completed = |ending, timed_out, skipped| Completed {
             ending,
             timed_out,
+            exceeded: Default::default(),
             stdout: Captured { head: b"ok".into(), skipped, tail: Vec::new() },
             stderr: Captured::default(),
             duration: Default::default(),

@@ -18,10 +18,10 @@ mod usernames;
 pub use checkup::Checkup;
 
 use crate::error::{Blame, bad_input};
+use crate::isolation::Backend;
 use crate::record::Judgement;
 use crate::sandbox::Sandboxes;
 use crate::task::{SubmissionKind, Task};
-use crate::vm::Backend;
 use crate::{digest, text, user_file};
 use anyhow::{Context, Result};
 use checker::Checker;

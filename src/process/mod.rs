@@ -1,5 +1,7 @@
-//! Other programs on the host: finding them, and making sure that they end when we do.
+//! Other programs on the host: finding them, confining them, and making sure that they end when we do.
 
+pub mod cell;
+pub mod cgroup;
 pub mod supervisor;
 
 use crate::progress::Step;
@@ -47,7 +49,8 @@ impl Programs {
         std::fs::set_permissions(&temporary, PermissionsExt::from_mode(0o1777))?;
         let command = command.envs(passed_on()).env("TMPDIR", temporary.path());
         let mut tool =
-            Supervised::spawn(&self.harness, command, Signal::SIGTERM, temporary.path()).await?;
+            Supervised::spawn(&self.harness, command, Signal::SIGTERM, temporary.path(), None)
+                .await?;
         (stdout, stderr) = tool.take_output()?;
         let (log, show) = (Log::default(), |chunk: &[u8]| step.detail(text::last_lines(chunk, 1)));
         let (status, ..) =

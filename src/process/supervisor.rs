@@ -1,14 +1,18 @@
 //! Ties a program's life to the harness's, even if the harness is killed.
 //!
 //! The harness starts `crackmebench supervise -- PROGRAM...` with one end of a socket, the
-//! lifeline, as its stdin. The supervisor starts the program and writes its pid on the lifeline.
-//! When the lifeline closes, for whatever reason, it stops the program and removes its folder.
-//! When the program ends first, it writes the wait status.
+//! lifeline, as its stdin. The supervisor starts the program, and says so on the lifeline. When the
+//! program ends, it writes the wait status. When the lifeline closes, for whatever reason, it stops
+//! the program and removes its folder and its cgroup.
 
+use super::cell::Cell;
+use crate::isolation::Interface;
+use crate::progress;
 use anyhow::{Context, Result};
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -30,15 +34,24 @@ pub struct Arguments {
     stop_signal: Signal,
     #[arg(long)]
     remove: PathBuf,
-    program: OsString,
+    #[arg(long, value_parser = |json: &str| serde_json::from_str::<Cell>(json))]
+    cell: Option<Cell>,
+    program: PathBuf,
     arguments: Vec<OsString>,
+}
+
+/// The supervisor's first message, after its length.
+#[derive(Default, Serialize, Deserialize)]
+struct Started {
+    pid: i32,
+    interfaces: Vec<Interface>,
 }
 
 /// The harness's handle. Dropping it stops the program and waits until it is gone.
 pub struct Supervised {
     supervisor: Child,
     lifeline: Option<UnixStream>,
-    pid: i32,
+    started: Started,
     /// The wait status, as far as it has been read.
     status: Vec<u8>,
 }
@@ -51,6 +64,7 @@ impl Supervised {
         command: &Command,
         stop_signal: Signal,
         remove: &Path,
+        cell: Option<&Cell>,
     ) -> Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
@@ -58,6 +72,9 @@ impl Supervised {
         let mut supervisor = Command::new(harness);
         supervisor.args(["supervise", "--stop-signal", stop_signal.as_str()]);
         supervisor.arg("--remove").arg(remove);
+        if let Some(cell) = cell {
+            supervisor.arg("--cell").arg(serde_json::to_string(cell)?);
+        }
         supervisor.arg("--").arg(command.get_program()).args(command.get_args());
         supervisor.current_dir(command.get_current_dir().unwrap_or(Path::new("/")));
         supervisor
@@ -74,16 +91,23 @@ impl Supervised {
         // The command holds the supervisor's end of the lifeline open.
         drop(supervisor);
 
-        let mut this =
-            Self { supervisor: child, lifeline: Some(lifeline), pid: 0, status: Vec::new() };
-        match this.lifeline()?.read_i32().await {
-            Ok(pid) => this.pid = pid,
-            Err(_) => {
-                let mut cause = String::new();
-                this.take_output()?.1.read_to_string(&mut cause).await?;
-                anyhow::bail!("{}", cause.trim().trim_start_matches("error: "));
-            }
-        }
+        let mut this = Self {
+            supervisor: child,
+            lifeline: Some(lifeline),
+            started: Started::default(),
+            status: Vec::new(),
+        };
+        let Ok(length) = this.lifeline()?.read_u32().await else {
+            let mut cause = String::new();
+            this.take_output()?.1.read_to_string(&mut cause).await?;
+            anyhow::bail!(
+                "{}",
+                cause.lines().next().unwrap_or_default().trim_start_matches("error: ")
+            );
+        };
+        let mut message = vec![0; length as usize];
+        this.lifeline()?.read_exact(&mut message).await?;
+        this.started = serde_json::from_slice(&message)?;
         Ok(this)
     }
 
@@ -93,7 +117,12 @@ impl Supervised {
 
     /// The program's pid, not the supervisor's.
     pub fn pid(&self) -> i32 {
-        self.pid
+        self.started.pid
+    }
+
+    /// The network interfaces in its cell, just before it started.
+    pub fn interfaces(&self) -> &[Interface] {
+        &self.started.interfaces
     }
 
     /// The program's stdout and stderr, which the caller must keep reading.
@@ -129,8 +158,19 @@ impl Drop for Supervised {
 /// The body of `crackmebench supervise`.
 pub async fn supervise(arguments: Arguments, interrupt: &CancellationToken) -> Result<()> {
     let result = watch(&arguments, interrupt).await;
+    // The cgroup goes first, since the folder is what leads a later harness to it.
+    if let Some(cgroup) = arguments.cell.and_then(|cell| cell.cgroup) {
+        cgroup.remove();
+    }
     let _ = std::fs::remove_dir_all(&arguments.remove);
     result
+}
+
+/// Lets the harness see the end of the program's output while this process lives on.
+pub(super) fn close_output() -> Result<()> {
+    let nowhere = std::fs::File::options().write(true).open("/dev/null")?;
+    nix::unistd::dup2_stdout(&nowhere)?;
+    Ok(nix::unistd::dup2_stderr(&nowhere)?)
 }
 
 async fn watch(arguments: &Arguments, interrupt: &CancellationToken) -> Result<()> {
@@ -140,34 +180,63 @@ async fn watch(arguments: &Arguments, interrupt: &CancellationToken) -> Result<(
     let mut lifeline = UnixStream::from_std(lifeline)?;
 
     nix::sys::prctl::set_child_subreaper(true)?;
-    let mut command = tokio::process::Command::new(&arguments.program);
-    command.args(&arguments.arguments).stdin(Stdio::null()).process_group(0);
-    // Covers the supervisor's own death. The signal is tied to this thread, which is the main one.
-    let stop_signal = arguments.stop_signal;
-    // SAFETY: the closure makes one system call; it takes no lock and allocates nothing.
-    unsafe { command.pre_exec(move || Ok(nix::sys::prctl::set_pdeathsig(stop_signal)?)) };
-    let mut child =
-        command.spawn().with_context(|| format!("starting {}", arguments.program.display()))?;
+    let (mut anchor, mut interfaces) = (None, Vec::new());
+    if let Some(cell) = &arguments.cell {
+        anchor = cell.open()?;
+        interfaces = cell.check_network().await?;
+    }
+    let mut child = start(arguments)?;
     let group = Pid::from_raw(child.id().context("the program has no pid")? as i32);
+    close_output()?;
+    let started = serde_json::to_vec(&Started { pid: group.as_raw(), interfaces })?;
     // A failed write means that the harness is gone, which the read below notices.
-    let _ = lifeline.write_i32(group.as_raw()).await;
+    let _ = lifeline.write_u32(started.len() as u32).await;
+    let _ = lifeline.write_all(&started).await;
 
     tokio::select! {
         status = child.wait() => {
             let _ = lifeline.write_i32(status?.into_raw()).await;
-            return Ok(());
+            // The harness may yet look at the cgroup, to learn why the program ended.
+            interrupt.run_until_cancelled(lifeline.read_u8()).await;
+            if anchor.is_none() {
+                return Ok(());
+            }
         }
-        _ = lifeline.read_u8() => {}
-        () = interrupt.cancelled() => {}
+        _ = interrupt.run_until_cancelled(lifeline.read_u8()) => {
+            // The child has not been reaped, so its pid cannot have gone to another process.
+            killpg(group, arguments.stop_signal)?;
+        }
     }
-    // The child has not been reaped, so its pid cannot have gone to another process.
-    killpg(group, stop_signal)?;
     // Orphans come to us too, so this ends only when all that the program started is gone.
-    let mut all_gone =
-        tokio::task::spawn_blocking(|| while nix::sys::wait::wait() != Err(Errno::ECHILD) {});
+    let reap = || while nix::sys::wait::wait() != Err(Errno::ECHILD) {};
+    if anchor.take().is_some() {
+        // Nothing survives its namespace; and the maker of one can start no thread.
+        reap();
+        return Ok(());
+    }
+    let mut all_gone = tokio::task::spawn_blocking(reap);
     if tokio::time::timeout(GRACE, &mut all_gone).await.is_err() {
         killpg(group, Signal::SIGKILL)?;
         let _ = tokio::time::timeout(GRACE, all_gone).await;
     }
     Ok(())
+}
+
+fn start(arguments: &Arguments) -> Result<tokio::process::Child> {
+    let (cell, program, stop_signal) =
+        (arguments.cell.clone(), arguments.program.clone(), arguments.stop_signal);
+    let mut command = tokio::process::Command::new(&program);
+    command.args(&arguments.arguments).stdin(Stdio::null()).process_group(0);
+    let prepare = move || {
+        if let Some(Err(error)) = cell.as_ref().map(|cell| cell.enter(&program)) {
+            // Only an error's number would reach the parent.
+            progress::note(format!("{error:#}"));
+            return Err(Errno::EPERM.into());
+        }
+        // Covers the supervisor's own death. The signal is tied to this thread, the main one.
+        Ok(nix::sys::prctl::set_pdeathsig(stop_signal)?)
+    };
+    // SAFETY: the supervisor has no other thread, so the child may allocate and take locks.
+    let child = unsafe { command.pre_exec(prepare) }.spawn();
+    child.with_context(|| format!("starting {}", arguments.program.display()))
 }

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// Changes whenever a message does. `Hello` and `Welcome` never change, so that a mismatch shows.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The guest listens on this vsock port under Firecracker.
 pub const VSOCK_PORT: u32 = 1024;
 /// The guest uses the virtio-serial port of this name under QEMU.
@@ -29,6 +29,9 @@ pub const MAX_FILE_BYTES: usize = 8 << 20;
 pub const MAX_SUBMISSION_BYTES: usize = MAX_FILE_BYTES + (512 << 10);
 /// The largest frame in either direction.
 pub const MAX_FRAME_BYTES: usize = MAX_SUBMISSION_BYTES + 1024;
+
+/// The most processes and threads that a guest's commands may have between them.
+pub const MAX_PROCESSES: u32 = 512;
 
 /// The read-only drives of every VM, in the order in which the guest names them.
 pub const DRIVES: [&str; 3] = ["image", "harness", "task"];
@@ -90,7 +93,32 @@ pub enum ProcessEvent {
     /// This many bytes are missing between the output so far and the output that follows.
     Skipped(Stream, u64),
     InputTaken,
+    /// Since the last exit, this command or an earlier one has been killed at this limit.
+    Exceeded(Limit),
     Exit(Ending),
+}
+
+/// What a guest's commands can run out of, short of harming init.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Memory,
+    Processes,
+}
+
+impl std::fmt::Display for Limit {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Memory => write!(formatter, "Memory ran out")?,
+            Self::Processes => {
+                write!(formatter, "The limit of {MAX_PROCESSES} processes and threads was reached")?
+            }
+        }
+        write!(
+            formatter,
+            ", so the command that used the most was killed, with all that it started."
+        )
+    }
 }
 
 /// Turns a VM that knows no task into one that is ready for work.

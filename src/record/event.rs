@@ -1,6 +1,8 @@
 //! The lines of `trace.jsonl`.
 
 use super::{RunSetup, Spend};
+use crate::isolation::Evidence;
+use crate::protocol::Limit;
 use crate::user_file::Format;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -16,6 +18,7 @@ pub enum Event {
     },
     SandboxReady {
         boot_seconds: f64,
+        isolation: Box<Evidence>,
     },
     Prompt {
         system: String,
@@ -69,6 +72,11 @@ pub enum Event {
         /// The file beside the trace that holds the candidate, unless it was malformed.
         file: Option<String>,
         sha256: Option<String>,
+    },
+    /// The verdict that follows is not the one that the agent was told.
+    Rescored {
+        number: u32,
+        was: Verdict,
     },
     Verdict {
         number: u32,
@@ -179,6 +187,8 @@ pub struct CommandResult {
     pub exit_code: Option<u8>,
     pub signal: Option<u8>,
     pub timed_out: bool,
+    #[serde(default)]
+    pub exceeded: BTreeSet<Limit>,
     pub duration_seconds: f64,
     pub stdout: String,
     pub stdout_dropped_bytes: u64,
@@ -236,6 +246,8 @@ pub enum EndReason {
     ProviderError,
     HostError,
     Interrupted,
+    /// Scoring again showed that the agent was told a wrong verdict, and would have gone on.
+    Misjudged,
 }
 
 /// The end of a run. Code that drives a run returns it as its error, so that `?` ends the run.

@@ -2,9 +2,11 @@
 
 mod event;
 mod folder;
-mod json_lines;
 mod label;
+mod lines;
+mod manifest;
 mod setup;
+mod stored_run;
 mod summary;
 mod trace;
 mod usage;
@@ -13,8 +15,11 @@ pub use event::{
     CommandResult, Compaction, CompactionCause, End, EndReason, Event, FaultKind, Judgement,
     ReplyForm, ToolCategory, Verdict,
 };
-pub use folder::ResultsFolder;
+pub use folder::{MATRIX_FILE, RUNS_FILE, RUNS_FOLDER, ResultsFolder};
+pub use lines::read_stored;
+pub use manifest::{MANIFEST_FILE, Manifest};
 pub use setup::{Budget, ModelSetup, Platform, RunIdentity, RunSetup};
+pub use stored_run::StoredRun;
 pub use summary::{Outcome, RunRecord};
 pub use trace::Trace;
 pub use usage::{Spend, Usage};

@@ -1,6 +1,6 @@
 //! What is known of a run before it starts.
 
-use crate::backend::Backend;
+use crate::isolation::Backend;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

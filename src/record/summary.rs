@@ -2,6 +2,7 @@
 
 use super::label::{Diagnosis, FailureLabel};
 use super::{End, EndReason, Event, ReplyForm, RunSetup, Spend, ToolCategory, Usage};
+use crate::isolation::Confinement;
 use crate::user_file::Format;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -12,6 +13,8 @@ pub struct RunRecord {
     pub format: Format,
     #[serde(flatten)]
     pub setup: RunSetup,
+    /// Absent if no VM started.
+    pub confinement: Option<Confinement>,
     pub outcome: Outcome,
     /// Which submission was accepted, from 1.
     pub passed_on: Option<u32>,
@@ -67,6 +70,7 @@ pub enum Outcome {
 /// The running totals of a trace.
 #[derive(Default)]
 pub struct Tally {
+    confinement: Option<Confinement>,
     counts: Counts,
     usage: Usage,
     /// Those whose usage is known, be it none.
@@ -85,7 +89,10 @@ impl Tally {
         self.diagnosis.add(event);
         let counts = &mut self.counts;
         match event {
-            Event::SandboxReady { boot_seconds } => counts.boot_seconds = *boot_seconds,
+            Event::SandboxReady { boot_seconds, isolation } => {
+                (counts.boot_seconds, self.confinement) =
+                    (*boot_seconds, Some(isolation.confinement))
+            }
             Event::Prompt { sha256, .. } => self.prompt_sha256 = Some(sha256.clone()),
             Event::Compaction(_) => counts.compactions += 1,
             Event::Wait { wait_seconds } => add_seconds(&mut counts.retry_seconds, *wait_seconds),
@@ -122,7 +129,10 @@ impl Tally {
             Event::Verdict { scoring_seconds, .. } => {
                 add_seconds(&mut counts.scoring_seconds, *scoring_seconds)
             }
-            Event::RunStarted { .. } | Event::Observation { .. } | Event::RunEnded { .. } => {}
+            Event::RunStarted { .. }
+            | Event::Rescored { .. }
+            | Event::Observation { .. }
+            | Event::RunEnded { .. } => {}
         }
     }
 
@@ -149,9 +159,10 @@ impl Tally {
             | EndReason::GaveUp
             | EndReason::Refusal
             | EndReason::SandboxBroken => Outcome::Failed,
-            EndReason::ProviderError | EndReason::HostError | EndReason::Interrupted => {
-                Outcome::Quarantined
-            }
+            EndReason::ProviderError
+            | EndReason::HostError
+            | EndReason::Interrupted
+            | EndReason::Misjudged => Outcome::Quarantined,
         };
         // An accepted submission is always the last.
         let passed = outcome == Outcome::Passed;
@@ -160,6 +171,7 @@ impl Tally {
         RunRecord {
             format: Format::CURRENT,
             setup,
+            confinement: self.confinement,
             outcome,
             passed_on: passed.then_some(self.counts.submissions),
             end,

@@ -1,42 +1,53 @@
 //! One run's folder: its trace, written as things happen, and the files beside it.
 
-use super::json_lines::JsonLines;
+use super::lines::Lines;
 use super::summary::{RunRecord, Tally};
 use super::{End, Event, RunSetup};
 use crate::files;
 use crate::user_file::Format;
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::time::Duration;
+
+pub const TRACE_FILE: &str = "trace.jsonl";
 
 /// The record of a run in progress.
 pub struct Trace {
     folder: PathBuf,
-    lines: JsonLines,
+    lines: Lines,
     setup: RunSetup,
     tally: Tally,
 }
 
-#[derive(Serialize)]
-struct Line<'a> {
+/// An event, or a reference to one, and when it happened.
+#[derive(Serialize, Deserialize)]
+pub struct Line<E> {
     #[serde(flatten)]
-    event: &'a Event,
-    time: jiff::Timestamp,
+    pub event: E,
+    pub time: jiff::Timestamp,
 }
 
 impl Trace {
     pub(super) fn create(folder: PathBuf, setup: RunSetup) -> Result<Self> {
         files::create_private_folder(&folder)?;
-        let lines = JsonLines::create(folder.join("trace.jsonl"))?;
+        let lines = Lines::create(folder.join(TRACE_FILE))?;
         let mut trace = Self { folder, lines, setup: setup.clone(), tally: Tally::default() };
-        trace.record(Event::RunStarted { format: Format::CURRENT, setup: Box::new(setup) })?;
+        let started = setup.started;
+        trace.record_at(
+            &Event::RunStarted { format: Format::CURRENT, setup: Box::new(setup) },
+            started,
+        )?;
         Ok(trace)
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
-        self.tally.add(&event);
-        self.lines.append(&Line { event: &event, time: jiff::Timestamp::now() })
+        self.record_at(&event, jiff::Timestamp::now())
+    }
+
+    pub fn record_at(&mut self, event: &Event, time: jiff::Timestamp) -> Result<()> {
+        self.tally.add(event);
+        self.lines.append_json(&Line { event, time })
     }
 
     /// Stores a file beside the trace. The name must be the host's choice, never a guest's.

@@ -1,7 +1,8 @@
 //! Runs one command to its end.
 
 use super::{Fault, Sandbox};
-use crate::protocol::{Ending, ProcessEvent, Spawn, Stream, User};
+use crate::protocol::{Ending, Limit, ProcessEvent, Spawn, Stream, User};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 /// Of each stream, the first and the last half of this many bytes are kept.
@@ -66,6 +67,8 @@ pub struct Completed {
     pub ending: Ending,
     /// Set apart from `ending`, which a command can choose for itself.
     pub timed_out: bool,
+    /// The limits at which it, or a background process of an earlier command, was killed.
+    pub exceeded: BTreeSet<Limit>,
     pub stdout: Captured,
     pub stderr: Captured,
     pub duration: Duration,
@@ -104,6 +107,7 @@ impl Sandbox {
         let mut outputs = [Captured::default(), Captured::default()];
         let (mut steps, mut prompts) =
             (Some(command.input.into_iter().peekable()), Prompts::default());
+        let mut exceeded = BTreeSet::new();
         loop {
             while let Some(remaining) = &mut steps {
                 if let Some(step) =
@@ -124,11 +128,13 @@ impl Sandbox {
                     outputs[stream as usize].skipped = count.max(1)
                 }
                 ProcessEvent::InputTaken => {}
+                ProcessEvent::Exceeded(limit) => _ = exceeded.insert(limit),
                 ProcessEvent::Exit(ending) => {
                     let ([stdout, stderr], timed_out) = (outputs, process.timed_out());
                     return Ok(Completed {
                         ending,
                         timed_out,
+                        exceeded,
                         stdout,
                         stderr,
                         duration: started.elapsed(),

@@ -5,10 +5,10 @@ use super::link::{Broken, Link};
 use crate::cache::Cache;
 use crate::image::GuestFiles;
 use crate::image::drive::{self, DriveFile};
-use crate::process::Programs;
+use crate::isolation::{Backend, Confinement, Evidence};
 use crate::protocol::{Attach, Request};
-use crate::vm::{Backend, Vm, VmSize, Vmm};
-use anyhow::{Context, Result, anyhow, bail};
+use crate::vm::{Launcher, Vm, VmSize};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use tokio::time::timeout;
@@ -31,8 +31,7 @@ pub struct Contents<'a> {
 /// A source of pristine sandboxes, all with the same back end, image and size.
 #[derive(Clone)]
 pub struct Sandboxes {
-    pub(super) vmm: Arc<dyn Vmm>,
-    pub(super) programs: Programs,
+    pub(super) launcher: Arc<Launcher>,
     pub(super) cache: Cache,
     pub(super) files: GuestFiles,
     pub(super) size: VmSize,
@@ -40,7 +39,11 @@ pub struct Sandboxes {
 
 impl Sandboxes {
     pub fn backend(&self) -> Backend {
-        self.vmm.backend()
+        self.launcher.vmm().backend()
+    }
+
+    pub fn confinement(&self) -> Confinement {
+        self.launcher.confinement()
     }
 
     pub fn files(&self) -> &GuestFiles {
@@ -60,7 +63,11 @@ impl Sandboxes {
         let mut sandbox = self.boot(contents.submission_limit, BOOT_TIMEOUT).await?;
         let mount_task = !contents.task.is_empty();
         if mount_task {
-            sandbox.vm.supply_task_drive(&drive::prepare(&self.cache, contents.task).await?)?;
+            let drive = drive::prepare(&self.cache, contents.task).await?;
+            sandbox
+                .evidence
+                .sha256
+                .insert("task".to_owned(), sandbox.vm.supply_task_drive(&drive)?);
         }
         let mut entropy = [0; 32];
         getrandom::fill(&mut entropy)?;
@@ -76,21 +83,44 @@ impl Sandboxes {
     }
 
     pub(super) async fn boot(&self, submission_limit: u32, patience: Duration) -> Result<Sandbox> {
-        let mut vm =
-            Vm::launch(&*self.vmm, &self.programs, &self.cache, &self.files, self.size).await?;
+        let mut vm = self.launcher.launch(&self.files, self.size).await?;
         let link = timeout(patience, self.connect(&mut vm, submission_limit)).await;
-        match link.unwrap_or_else(|_| Err(anyhow!("no answer in {} s", patience.as_secs()))) {
-            Ok(link) => Ok(Sandbox { vm, link, last_process: 0, broken: None }),
-            Err(error) => {
-                bail!("{}", format!("the VM did not boot: {error}\n{}", vm.last_words()).trim_end())
-            }
+        let link = link.unwrap_or_else(|_| Err(anyhow!("no answer in {} s", patience.as_secs())));
+        let link = link.map_err(|error| {
+            anyhow!("{}", format!("the VM did not boot: {error}\n{}", vm.last_words()).trim_end())
+        })?;
+        let evidence = vm.observe(&self.cache).await.context("checking the VM's isolation")?;
+        self.require(&evidence)?;
+        Ok(Sandbox { vm, link, evidence, last_process: 0, broken: None })
+    }
+
+    fn require(&self, evidence: &Evidence) -> Result<()> {
+        let shortfalls = evidence.shortfalls(self.backend());
+        ensure!(
+            shortfalls.is_empty(),
+            "the VM was not used, since its VMM must have {}. Make sure that {} is the real program \
+             and no wrapper. The host saw: {}",
+            shortfalls.join(", "),
+            self.launcher.vmm().program().display(),
+            serde_json::to_string(evidence)?
+        );
+        let GuestFiles { kernel, image, .. } = &self.files;
+        for (name, sha256, folder) in
+            [("kernel", &kernel.sha256, kernel.folder()), ("image", &image.sha256, image.folder())]
+        {
+            ensure!(
+                evidence.sha256.get(name) == Some(sha256),
+                "the {name} has changed since it was built; remove {}, then build or import it again",
+                folder.display()
+            );
         }
+        Ok(())
     }
 
     async fn connect(&self, vm: &mut Vm, submission_limit: u32) -> Result<Link> {
         loop {
-            if let Ok(Ok(stream)) = timeout(CONNECT_TIMEOUT, vm.connect(&*self.vmm)).await {
-                match Link::greet(stream, getrandom::u64()?, submission_limit).await {
+            if let Ok(Ok(stream)) = timeout(CONNECT_TIMEOUT, vm.connect()).await {
+                match Link::greet(stream, getrandom::u64()?, submission_limit, vm.flooded()).await {
                     Ok(link) => return Ok(link),
                     Err(Broken::Violation(cause)) => bail!(cause),
                     Err(Broken::Closed | Broken::Silent) => {}

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::net::UnixStream;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::codec::Framed;
+use tokio_util::sync::CancellationToken;
 
 /// How long a guest may take over anything but running a command.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -43,6 +44,7 @@ pub struct Link {
     /// How many more the guest may send. It bounds the memory that they take.
     submissions_allowed: u32,
     pub submissions: Vec<Submitted>,
+    console_flooded: CancellationToken,
 }
 
 impl Link {
@@ -51,6 +53,7 @@ impl Link {
         stream: UnixStream,
         nonce: u64,
         submissions_allowed: u32,
+        console_flooded: CancellationToken,
     ) -> Result<Self, Broken> {
         let mut frames = Framed::new(stream, Codec::default());
         frames.send(Request::Hello { version: VERSION, nonce }).await?;
@@ -65,7 +68,7 @@ impl Link {
                 _ => {}
             }
         }
-        Ok(Self { frames, submissions_allowed, submissions: Vec::new() })
+        Ok(Self { frames, submissions_allowed, submissions: Vec::new(), console_flooded })
     }
 
     pub async fn send(&mut self, request: Request) -> Result<(), Broken> {
@@ -79,8 +82,10 @@ impl Link {
             if Instant::now() >= deadline {
                 return Err(Broken::Silent);
             }
+            let frame = self.console_flooded.run_until_cancelled(self.frames.next());
+            let frame = timeout_at(deadline, frame).await.map_err(|_| Broken::Silent)?;
             let frame =
-                timeout_at(deadline, self.frames.next()).await.map_err(|_| Broken::Silent)?;
+                frame.ok_or_else(|| Broken::Violation("it flooded its console".to_owned()))?;
             match frame.ok_or(Broken::Closed)?? {
                 Event::Submitted(bytes) => {
                     let too_many = || Broken::Violation("more submissions than allowed".to_owned());
@@ -107,7 +112,7 @@ mod tests {
         for event in events {
             guest.send(event).await.unwrap();
         }
-        (Link::greet(host, 7, 1).await, guest)
+        (Link::greet(host, 7, 1, CancellationToken::new()).await, guest)
     }
 
     fn welcome(nonce: u64) -> Event {

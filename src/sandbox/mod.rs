@@ -14,6 +14,7 @@ pub use factory::{Contents, Sandboxes};
 pub use process::Process;
 pub use select::BackendChoice;
 
+use crate::isolation::Evidence;
 use crate::protocol::{Event, ProcessId, Request, Spawn};
 use crate::text;
 use crate::vm::Vm;
@@ -44,6 +45,7 @@ pub struct Submitted {
 pub struct Sandbox {
     vm: Vm,
     link: Link,
+    evidence: Evidence,
     last_process: ProcessId,
     /// What went wrong while nobody was asking.
     broken: Option<Broken>,
@@ -101,6 +103,10 @@ impl Sandbox {
     /// The submissions received since the last call, in order.
     pub fn take_submissions(&mut self) -> Vec<Submitted> {
         std::mem::take(&mut self.link.submissions)
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
     }
 
     pub fn vm(&self) -> &Vm {

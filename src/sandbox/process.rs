@@ -82,7 +82,7 @@ impl<'a> Process<'a> {
                 });
                 return Ok(None);
             }
-            ProcessEvent::Skipped(..) | ProcessEvent::InputTaken => {}
+            ProcessEvent::Skipped(..) | ProcessEvent::InputTaken | ProcessEvent::Exceeded(_) => {}
         }
         Ok(Some(event))
     }

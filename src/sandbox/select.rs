@@ -6,17 +6,18 @@
 use super::Sandboxes;
 use crate::cache::Cache;
 use crate::image::{GuestFiles, ImageSource};
+use crate::isolation::Confinement;
 use crate::process::Programs;
 use crate::progress::{self, Step};
-use crate::vm::{Firecracker, Qemu, VmSize};
-use crate::{digest, files};
+use crate::vm::{Firecracker, Launcher, Qemu, VmSize};
+use crate::{digest, files, text};
 use anyhow::{Context, Result, bail};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
-const PROBE_SIZE: VmSize = VmSize { memory_mib: 256, ..VmSize::DEFAULT };
+const PROBE_SIZE: VmSize = VmSize { vcpus: 1, memory_mib: 512, scratch_mib: 16 };
 const NO_FIRECRACKER: &str =
     "Firecracker cannot run here (to try things out, use --backend emulated)";
 
@@ -27,6 +28,8 @@ pub enum BackendChoice {
     Auto,
     /// Firecracker on KVM; never falls back
     Firecracker,
+    /// Firecracker under its jailer, or nothing; needs root and cgroup v2
+    Jailed,
     /// QEMU without KVM; slower, so its timeouts are not comparable
     Emulated,
 }
@@ -40,41 +43,47 @@ impl Sandboxes {
         choice: BackendChoice,
         size: VmSize,
     ) -> Result<Self> {
+        let settle = |firecracker: Result<Launcher>| match firecracker {
+            Err(error) if choice == BackendChoice::Auto => {
+                announce_fallback(&error);
+                Ok(None)
+            }
+            firecracker => firecracker.map(Some).context(NO_FIRECRACKER),
+        };
+        let emulated = async || Launcher::new(Arc::new(Qemu::find()?), &programs, &cache).await;
         // A back end that plainly cannot work is reported before the long build.
         let firecracker = match choice {
-            BackendChoice::Firecracker => {
-                Some(Firecracker::find(&cache, image.vmm()).await.context(NO_FIRECRACKER)?)
-            }
-            BackendChoice::Auto => {
-                Firecracker::find(&cache, image.vmm()).await.inspect_err(announce_fallback).ok()
-            }
             BackendChoice::Emulated => None,
+            _ => settle(firecracker(&cache, &programs, image, choice).await)?,
         };
-        let program = firecracker.as_ref().map(|firecracker| firecracker.program().to_owned());
-        let vmm = match firecracker {
-            Some(firecracker) => Arc::new(firecracker) as _,
-            None => Arc::new(Qemu::find()?) as _,
+        let needs_probe = firecracker.is_some();
+        let launcher = match firecracker {
+            Some(launcher) => launcher,
+            None => emulated().await?,
         };
         let files = GuestFiles::prepare(&cache, &programs, image).await?;
-        let mut sandboxes = Self { vmm, programs, cache, files, size };
-        if let Some(program) = program
-            && let Err(error) = sandboxes.probe(&program, choice).await
-        {
-            if choice == BackendChoice::Firecracker {
-                return Err(error.context(NO_FIRECRACKER));
-            }
-            announce_fallback(&error);
-            sandboxes.vmm = Arc::new(Qemu::find()?);
+        let mut sandboxes =
+            Self { launcher: Arc::new(launcher), cache: cache.clone(), files, size };
+        if needs_probe && let Err(error) = sandboxes.probe(choice).await {
+            settle(Err(error))?;
+            sandboxes.launcher = Arc::new(emulated().await?);
+        }
+        if let Some(shortfall) = sandboxes.launcher.shortfall() {
+            let confinement = text::name_of(sandboxes.confinement());
+            progress::note(format!(
+                "The VMM's confinement is only \"{confinement}\", since {shortfall}"
+            ));
         }
         Ok(sandboxes)
     }
 
     /// Asking for Firecracker by name tries again after a failure.
-    async fn probe(&self, program: &Path, choice: BackendChoice) -> Result<()> {
+    async fn probe(&self, choice: BackendChoice) -> Result<()> {
         let boot_id = files::read(Path::new("/proc/sys/kernel/random/boot_id"))?;
         let key = digest::of_parts([
             &boot_id,
-            digest::of_file(program)?.as_bytes(),
+            self.cache.digest_of(self.launcher.vmm().program()).await?.as_bytes(),
+            text::name_of(self.confinement()).as_bytes(),
             self.files.kernel.sha256.as_bytes(),
         ]);
         let folder = self.cache.folder("probes")?;
@@ -93,6 +102,20 @@ impl Sandboxes {
         step.finish("it works");
         Ok(())
     }
+}
+
+async fn firecracker(
+    cache: &Cache,
+    programs: &Programs,
+    image: &ImageSource,
+    choice: BackendChoice,
+) -> Result<Launcher> {
+    let vmm = Firecracker::find(cache, image.vmm()).await?;
+    let launcher = Launcher::new(Arc::new(vmm), programs, cache).await?;
+    if choice == BackendChoice::Jailed && launcher.confinement() != Confinement::Jailed {
+        bail!("{}", launcher.shortfall().unwrap_or_default());
+    }
+    Ok(launcher)
 }
 
 fn announce_fallback(cause: &anyhow::Error) {

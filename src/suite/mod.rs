@@ -51,7 +51,7 @@ impl Suite {
     /// What a suite's folder holds.
     pub const ENTRIES: [&str; 3] = [PUBLIC_FOLDER, PRIVATE_FOLDER, MANIFEST_FILE];
 
-    fn ids(folder: &Path) -> Result<Vec<String>> {
+    pub fn ids(folder: &Path) -> Result<Vec<String>> {
         let public = folder.join(PUBLIC_FOLDER);
         let entries =
             if public.is_dir() { files::list(&public).blame("the suite")? } else { Vec::new() };

@@ -62,6 +62,13 @@ impl SubmissionKind {
     }
 }
 
+impl SubmissionKind {
+    /// Under which a run's submission is stored.
+    pub fn file_name(self, number: u32) -> String {
+        format!("submission-{number}.{self}")
+    }
+}
+
 impl std::fmt::Display for SubmissionKind {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(&text::name_of(self))

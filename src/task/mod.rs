@@ -7,10 +7,11 @@ mod names;
 
 pub use elf::platform;
 pub use metadata::{MAX_SECONDS, Metadata, SubmissionKind};
-pub use names::{find, fits_any, select};
+pub use names::{find, find_among, fits_any, select};
 
 use crate::error::{Blame, bad_input};
 use crate::image::drive::{self, DriveFile};
+use crate::sandbox::Contents;
 use crate::{digest, files, user_file};
 use anyhow::{Context, Result};
 use std::os::unix::fs::PermissionsExt;
@@ -93,6 +94,11 @@ impl Task {
 
     pub fn id(&self) -> &str {
         &self.metadata.id
+    }
+
+    /// What a VM is given for an agent to work in.
+    pub fn for_an_agent(&self) -> Contents<'_> {
+        Contents { task: &self.public_files, submission_limit: self.metadata.max_submissions }
     }
 
     /// Where a guest finds the binary.

@@ -3,6 +3,8 @@
 use crate::error::bad_input;
 use anyhow::Result;
 
+const MAX_LISTED: usize = 40;
+
 /// Each name is an id or a unique prefix of one, in any case. With no names, every id is chosen.
 pub fn select(names: &[String], ids: &[String]) -> Result<Vec<String>> {
     if names.is_empty() {
@@ -27,6 +29,11 @@ fn fits(name: &str, id: &str) -> bool {
 }
 
 pub fn find<'a>(name: &str, ids: &'a [String]) -> Result<&'a String> {
+    find_among("task", name, ids)
+}
+
+/// `kind` says what the ids are of.
+pub fn find_among<'a>(kind: &str, name: &str, ids: &'a [String]) -> Result<&'a String> {
     let name = name.trim();
     let matches: Vec<_> = ids.iter().filter(|id| fits(name, id)).collect();
     let exact = matches
@@ -35,11 +42,21 @@ pub fn find<'a>(name: &str, ids: &'a [String]) -> Result<&'a String> {
         .or_else(|| matches.iter().find(|id| id.len() == name.len()));
     match (exact, &matches[..]) {
         (Some(id), _) | (None, [id]) => Ok(id),
-        (None, []) => Err(bad_input!("there is no task {name:?}; choose from {}", ids.join(", "))),
-        (None, _) => {
-            let choices: Vec<_> = matches.iter().map(|id| id.as_str()).collect();
-            Err(bad_input!("{name:?} fits several tasks; choose from {}", choices.join(", ")))
+        (None, []) => {
+            Err(bad_input!("there is no {kind} {name:?}; choose from {}", list(ids.iter())))
         }
+        (None, _) => Err(bad_input!(
+            "{name:?} fits several {kind}s; choose from {}",
+            list(matches.into_iter())
+        )),
+    }
+}
+
+fn list<'a>(mut ids: impl Iterator<Item = &'a String>) -> String {
+    let listed = Vec::from_iter(ids.by_ref().take(MAX_LISTED).map(String::as_str)).join(", ");
+    match ids.count() {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
     }
 }
 

@@ -1,22 +1,28 @@
 //! The Firecracker back end. Its vsock is a Unix socket on the host.
 
-use super::folder::{CHANNEL_SOCKET, INITRAMFS, KERNEL, drive_file};
-use super::{BOOT_ARGUMENTS, Backend, Release, VmSize, Vmm, kvm};
+use super::folder::{CHANNEL_SOCKET, CONTROL_SOCKET, INITRAMFS, KERNEL, drive_file};
+use super::{BOOT_ARGUMENTS, Description, Release, VmSize, Vmm, kvm};
 use crate::cache::Cache;
-use crate::files;
+use crate::isolation::{Backend, Device};
 use crate::protocol::{DRIVES, VSOCK_PORT};
+use crate::{files, http};
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use firecracker_rs_sdk::models::{BootSource, Drive, MachineConfiguration, Vsock};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 
 const CONFIGURATION: &str = "firecracker.json";
 const GUEST_CID: u32 = 3;
+/// For each drive. Far more than the tools need, and far less than a host's disk gives.
+const MAX_BYTES_PER_SECOND: u64 = 512 << 20;
+const MAX_READS_PER_SECOND: u64 = 20_000;
+/// The parts of a VM's configuration that give the guest no device.
+const NOT_DEVICES: [&str; 6] =
+    ["boot-source", "cpu-config", "logger", "machine-config", "metrics", "serial"];
 
 /// The back end that published results come from.
 pub struct Firecracker {
@@ -33,7 +39,7 @@ impl Firecracker {
         );
         kvm::check_device()?;
         let program = Self::locate(cache, imported).await?.context("there is no Firecracker")?;
-        Ok(Self { program })
+        Ok(Self { program: program.canonicalize()? })
     }
 
     /// The imported one, else the one on the PATH, else the official release if this CPU can run it.
@@ -52,8 +58,14 @@ impl Firecracker {
         })
     }
 
-    pub fn program(&self) -> &Path {
-        &self.program
+    /// The one beside `firecracker`, else the one on the PATH.
+    pub(crate) fn jailer_of(firecracker: &Path) -> Result<PathBuf> {
+        let beside =
+            Some(firecracker.with_file_name(Release::JAILER_FILE)).filter(|path| path.is_file());
+        let found = beside.or_else(|| which::which(Release::JAILER_FILE).ok());
+        Ok(std::path::absolute(found.with_context(|| {
+            format!("{} has no jailer; put that of its release beside it", firecracker.display())
+        })?)?)
     }
 }
 
@@ -63,7 +75,15 @@ impl Vmm for Firecracker {
         Backend::Firecracker
     }
 
-    fn boot_command(&self, folder: &Path, size: VmSize) -> Result<Command> {
+    fn program(&self) -> &Path {
+        &self.program
+    }
+
+    fn jailer(&self) -> Result<PathBuf> {
+        Self::jailer_of(&self.program)
+    }
+
+    fn boot_arguments(&self, folder: &Path, size: VmSize) -> Result<Vec<String>> {
         let configuration = json!({
             "boot-source": BootSource {
                 kernel_image_path: KERNEL.into(),
@@ -82,9 +102,9 @@ impl Vmm for Firecracker {
             "vsock": Vsock { guest_cid: GUEST_CID, uds_path: CHANNEL_SOCKET.into(), vsock_id: None },
         });
         files::write_json(&folder.join(CONFIGURATION), &configuration)?;
-        let mut firecracker = Command::new(&self.program);
-        firecracker.args(["--no-api", "--level", "Warn", "--config-file", CONFIGURATION]);
-        Ok(firecracker)
+        let arguments =
+            ["--api-sock", CONTROL_SOCKET, "--level", "Warn", "--config-file", CONFIGURATION];
+        Ok(arguments.map(str::to_owned).into())
     }
 
     async fn reach_guest(&self, mut socket: UnixStream) -> io::Result<UnixStream> {
@@ -98,10 +118,21 @@ impl Vmm for Firecracker {
         }
         Err(io::Error::other("Firecracker did not acknowledge the connection"))
     }
+
+    async fn describe(&self, control: &Path) -> Result<Description> {
+        let client = http::socket_client(control)?;
+        let get = async |path: &str| -> Result<Value> {
+            let response = client.get(format!("http://firecracker{path}")).send().await?;
+            Ok(response.error_for_status()?.json().await?)
+        };
+        let version = get("/version").await?["firecracker_version"].as_str().map(str::to_owned);
+        let devices = devices(&get("/vm/config").await?);
+        Ok(Description { version: version.context("Firecracker gave no version")?, devices })
+    }
 }
 
-fn read_only_drive(name: &str) -> Drive {
-    Drive {
+fn read_only_drive(name: &str) -> Value {
+    let mut drive = json!(Drive {
         drive_id: name.to_owned(),
         path_on_host: drive_file(name).into(),
         is_read_only: true,
@@ -111,5 +142,46 @@ fn read_only_drive(name: &str) -> Drive {
         rate_limiter: None,
         io_engine: None,
         socket: None,
+    });
+    // The SDK's own type misspells a field.
+    let per_second = |size: u64| json!({"size": size, "refill_time": 1000});
+    drive["rate_limiter"] = json!({
+        "bandwidth": per_second(MAX_BYTES_PER_SECOND),
+        "ops": per_second(MAX_READS_PER_SECOND),
+    });
+    drive
+}
+
+/// A part that this code does not know counts as a device if it is in use.
+fn devices(configuration: &Value) -> Vec<Device> {
+    let parts = configuration.as_object().into_iter().flatten();
+    let parts = parts.filter(|(part, _)| !NOT_DEVICES.contains(&part.as_str()));
+    let items = parts.flat_map(|(part, value)| {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().filter(|item| !item.is_null()).map(move |item| (part, item))
+    });
+    let device = |(part, item): (&String, &Value)| match part.as_str() {
+        "drives" => Device::Drive {
+            name: item["drive_id"].as_str().unwrap_or_default().to_owned(),
+            read_only: item["is_read_only"] == true,
+            rate_limited: item["rate_limiter"].is_object(),
+        },
+        "vsock" => Device::Channel { name: part.clone() },
+        _ => Device::Other { name: part.clone() },
+    };
+    items.map(device).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_that_is_in_use_is_a_device_even_if_it_is_unknown() {
+        let configuration = json!({
+            "balloon": null, "pmem": [], "machine-config": {}, "network-interfaces": [{}], "new": {},
+        });
+        let other = |name: &str| Device::Other { name: name.to_owned() };
+        assert_eq!(devices(&configuration), [other("network-interfaces"), other("new")]);
     }
 }

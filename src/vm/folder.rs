@@ -1,19 +1,28 @@
-//! A VM's own folder. Its files have the same relative names in every VM.
+//! A VM's own folder and cgroup, which share a name. Its files are named alike in every VM.
+//!
+//! The harness holds a lock on the folder, so a folder whose lock is free belongs to nobody.
 
 use crate::cache::Cache;
 use crate::image::GuestFiles;
+use crate::process::cgroup::Cgroup;
+use crate::{digest, files, host};
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 pub const KERNEL: &str = "vmlinux";
 pub const INITRAMFS: &str = "initramfs.cpio";
 pub const CHANNEL_SOCKET: &str = "channel.sock";
+pub const CONTROL_SOCKET: &str = "control.sock";
+const KIND: &str = "vms";
 /// The size of the task drive, which is a sparse placeholder until a task is written into it.
 /// Filling it in place needs nothing from the VMM, so it works alike on every back end.
 const TASK_DRIVE_BYTES: u64 = 512 << 20;
+/// The VMM may run as another user. The cache's own folders keep everyone else out.
+const READABLE: u32 = 0o644;
 
 pub fn drive_file(drive: &str) -> String {
     format!("{drive}.img")
@@ -21,45 +30,98 @@ pub fn drive_file(drive: &str) -> String {
 
 pub struct VmFolder {
     folder: TempDir,
-    handle: File,
+    lock: File,
+    cgroup: Option<Cgroup>,
+    /// Kept open, since a VMM could put a link in its place.
+    task_drive: File,
 }
 
 impl VmFolder {
     /// The folder is in the cache, so that shared files are hard links and cost nothing.
-    pub fn create(cache: &Cache, files: &GuestFiles) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("vm-").tempdir_in(cache.folder("vms")?)?;
-        let link = |source: &Path, name: &str| {
-            fs::hard_link(source, folder.path().join(name))
+    pub fn create(cache: &Cache, cgroups: Option<&Cgroup>) -> Result<Self> {
+        let parent = cache.folder(KIND)?;
+        // Keeps `reclaim` from a folder that is not locked yet.
+        let creating = File::open(&parent)?;
+        creating.lock_shared()?;
+        let folder =
+            tempfile::Builder::new().prefix(&prefix()).rand_bytes(12).tempdir_in(parent)?;
+        let lock = File::open(folder.path())?;
+        lock.lock()?;
+        let task_drive = File::create_new(folder.path().join(drive_file("task")))?;
+        task_drive.set_len(TASK_DRIVE_BYTES)?;
+        task_drive.set_permissions(PermissionsExt::from_mode(READABLE))?;
+        let cgroup = cgroups.map(|parent| parent.child(name_of(folder.path())));
+        Ok(Self { folder, lock, cgroup, task_drive })
+    }
+
+    /// Removes what VMs have left whose harness and supervisor were both killed.
+    pub fn reclaim(cache: &Cache, cgroups: Option<&Cgroup>) -> Result<()> {
+        let parent = cache.folder(KIND)?;
+        let creating = File::open(&parent)?;
+        creating.lock()?;
+        let prefix = prefix();
+        for path in files::list(&parent)?.iter().filter(|path| name_of(path).starts_with(&prefix)) {
+            if File::open(path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                cgroups.inspect(|parent| parent.child(name_of(path)).remove());
+                let _ = fs::remove_dir_all(path);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn link(&self, files: &GuestFiles) -> Result<()> {
+        [
+            (files.kernel.path(), KERNEL.to_owned()),
+            (files.initramfs.clone(), INITRAMFS.to_owned()),
+            (files.image.path(), drive_file("image")),
+            (files.harness_drive.clone(), drive_file("harness")),
+        ]
+        .into_iter()
+        .try_for_each(|(source, name)| {
+            fs::set_permissions(&source, PermissionsExt::from_mode(READABLE))
+                .and_then(|()| fs::hard_link(&source, self.path().join(name)))
                 .with_context(|| format!("linking {}", source.display()))
-        };
-        link(&files.kernel.path(), KERNEL)?;
-        link(&files.initramfs, INITRAMFS)?;
-        link(&files.image.path(), &drive_file("image"))?;
-        link(&files.harness_drive, &drive_file("harness"))?;
-        File::create(folder.path().join(drive_file("task")))?.set_len(TASK_DRIVE_BYTES)?;
-        Ok(Self { handle: File::open(folder.path())?, folder })
+        })
     }
 
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
 
-    /// A socket's path may have only 107 bytes; this one is short wherever the cache is.
-    pub fn channel_socket(&self) -> PathBuf {
-        format!("/proc/self/fd/{}/{CHANNEL_SOCKET}", self.handle.as_raw_fd()).into()
+    pub fn name(&self) -> &str {
+        name_of(self.path())
     }
 
-    pub fn fill_task_drive(&self, drive: &Path) -> Result<()> {
-        let mut source =
-            File::open(drive).with_context(|| format!("opening {}", drive.display()))?;
-        ensure!(
-            source.metadata()?.len() <= TASK_DRIVE_BYTES,
-            "{} is too large for the task drive",
-            drive.display()
-        );
-        let mut placeholder =
-            File::options().write(true).open(self.path().join(drive_file("task")))?;
-        std::io::copy(&mut source, &mut placeholder).context("filling the task drive")?;
-        Ok(())
+    pub fn cgroup(&self) -> Option<&Cgroup> {
+        self.cgroup.as_ref()
     }
+
+    /// A socket's path may have only 107 bytes; this one is short wherever the cache is.
+    pub fn short_path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.lock.as_raw_fd()).into()
+    }
+
+    /// Returns the digest of what it wrote.
+    pub fn fill_task_drive(&self, drive: &Path) -> Result<String> {
+        let bytes = files::read(drive)?;
+        let fits = bytes.len() as u64 <= TASK_DRIVE_BYTES;
+        ensure!(fits, "{} is too large for the task drive", drive.display());
+        self.task_drive.write_all_at(&bytes, 0).context("filling the task drive")?;
+        Ok(digest::of_bytes(bytes))
+    }
+}
+
+impl Drop for VmFolder {
+    fn drop(&mut self) {
+        self.cgroup.iter().for_each(Cgroup::remove);
+    }
+}
+
+/// Hosts that share a cache cannot see each other's locks on folders.
+fn prefix() -> String {
+    format!("vm-{}-", &digest::of_bytes(host::name())[..8])
+}
+
+fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }

@@ -2,33 +2,39 @@
 //!
 //! Nothing here knows of tasks, or of what the stream carries.
 
+pub mod advice;
 mod firecracker;
 mod folder;
 mod kvm;
+mod launcher;
+mod observe;
 mod qemu;
 mod release;
 
-pub use crate::backend::Backend;
 pub use firecracker::Firecracker;
-
+pub use launcher::Launcher;
 pub use qemu::Qemu;
 pub use release::Release;
 
-use crate::cache::Cache;
-use crate::image::GuestFiles;
-use crate::process::{Log, Programs, supervisor::Supervised};
+use crate::isolation::{Backend, Confinement, Device};
+use crate::process::cell::{Cell, Root};
+use crate::process::{Log, supervisor::Supervised};
 use crate::text;
-use anyhow::{Context, Result};
+use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
-use folder::VmFolder;
+use folder::{CHANNEL_SOCKET, VmFolder};
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
-use std::{path::Path, time::Duration};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 use tokio::net::UnixStream;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 /// Common to both back ends. The kernel hands the variable on to init, for its loader.
 const BOOT_ARGUMENTS: &str = "console=ttyS0 quiet panic=-1 pci=off swiotlb=noforce cryptomgr.notests \
@@ -36,6 +42,9 @@ const BOOT_ARGUMENTS: &str = "console=ttyS0 quiet panic=-1 pci=off swiotlb=nofor
 
 /// How long a VMM that has closed its channel may take to be gone.
 const EXIT_TIME: Duration = Duration::from_secs(5);
+
+/// Of the console and the VMM's messages together. A boot or a panic prints a few KiB.
+const MAX_PRINTED_BYTES: usize = 128 << 10;
 
 /// How large a VM is.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -48,6 +57,25 @@ pub struct VmSize {
 
 impl VmSize {
     pub const DEFAULT: Self = Self { vcpus: 1, memory_mib: 2048, scratch_mib: 512 };
+
+    /// With more scratch space, files could take the memory that `rm` needs to remove them.
+    pub fn max_scratch_mib(memory_mib: u32) -> u32 {
+        memory_mib / 4
+    }
+
+    pub fn check(self) -> Result<()> {
+        ensure!((1..=32).contains(&self.vcpus), "--vcpus must be from 1 to 32");
+        ensure!(
+            (512..=262_144).contains(&self.memory_mib),
+            "--memory-mib must be from 512 to 262144"
+        );
+        let most = Self::max_scratch_mib(self.memory_mib);
+        ensure!(
+            (16..=most).contains(&self.scratch_mib),
+            "--scratch-mib must be from 16 to {most}, a quarter of --memory-mib"
+        );
+        Ok(())
+    }
 }
 
 /// A back end. It runs in a VM's folder, and names every file there by a relative path.
@@ -55,55 +83,95 @@ impl VmSize {
 pub trait Vmm: Send + Sync {
     fn backend(&self) -> Backend;
 
-    /// The command that boots a VM in `folder`.
-    fn boot_command(&self, folder: &Path, size: VmSize) -> Result<Command>;
+    /// With no link in its path.
+    fn program(&self) -> &Path;
+
+    fn jailer(&self) -> Result<PathBuf> {
+        bail!("only Firecracker has a jailer")
+    }
+
+    /// The arguments that boot a VM in `folder`.
+    fn boot_arguments(&self, folder: &Path, size: VmSize) -> Result<Vec<String>>;
 
     /// Turns a new connection to the VMM's socket into a stream to the guest.
     async fn reach_guest(&self, socket: UnixStream) -> std::io::Result<UnixStream>;
+
+    /// Asks the running VMM, through its `control` socket.
+    async fn describe(&self, control: &Path) -> Result<Description>;
+}
+
+/// What a VMM says of itself.
+pub struct Description {
+    version: String,
+    devices: Vec<Device>,
 }
 
 /// A running VM. Dropping it kills the VMM, waits for it, and removes its folder, in that order.
 pub struct Vm {
     process: Supervised,
     folder: VmFolder,
+    vmm: Arc<dyn Vmm>,
+    confinement: Confinement,
+    cell: Cell,
     console: Log,
     /// The VMM's own messages, which a guest cannot write to.
     messages: Log,
+    flooded: CancellationToken,
     /// Ends when both logs are complete.
     logging: Option<JoinHandle<()>>,
 }
 
 impl Vm {
-    /// The one place where a VMM is started.
-    pub async fn launch(
-        vmm: &dyn Vmm,
-        programs: &Programs,
-        cache: &Cache,
-        files: &GuestFiles,
-        size: VmSize,
+    fn new(
+        mut process: Supervised,
+        folder: VmFolder,
+        vmm: Arc<dyn Vmm>,
+        confinement: Confinement,
+        cell: Cell,
     ) -> Result<Self> {
-        let folder = VmFolder::create(cache, files).context("preparing a VM's folder")?;
-        let mut command = vmm.boot_command(folder.path(), size)?;
-        command.current_dir(folder.path());
-        let mut process =
-            Supervised::spawn(&programs.harness, &command, Signal::SIGKILL, folder.path()).await?;
         let (stdout, stderr) = process.take_output()?;
-        let (console, messages) = (Log::default(), Log::default());
-        let logs = (console.clone(), messages.clone());
-        let logging = tokio::spawn(async move {
-            tokio::join!(logs.0.follow(stdout, |_| ()), logs.1.follow(stderr, |_| ()));
-        });
-        Ok(Self { process, folder, console, messages, logging: Some(logging) })
+        let (console, messages, flooded) =
+            (Log::default(), Log::default(), CancellationToken::new());
+        let (logs, alarm) = ((console.clone(), messages.clone()), flooded.clone());
+        let logging = Some(tokio::spawn(async move {
+            let printed = AtomicUsize::new(0);
+            let count = |bytes: &[u8]| {
+                if printed.fetch_add(bytes.len(), Ordering::Relaxed) > MAX_PRINTED_BYTES {
+                    alarm.cancel();
+                }
+            };
+            tokio::join!(logs.0.follow(stdout, count), logs.1.follow(stderr, count));
+        }));
+        Ok(Self { process, folder, vmm, confinement, cell, console, messages, flooded, logging })
     }
 
     /// One try, which fails or hangs while the VM is still starting.
-    pub async fn connect(&self, vmm: &dyn Vmm) -> std::io::Result<UnixStream> {
-        vmm.reach_guest(UnixStream::connect(self.folder.channel_socket()).await?).await
+    pub async fn connect(&self) -> std::io::Result<UnixStream> {
+        self.vmm.reach_guest(UnixStream::connect(self.socket(CHANNEL_SOCKET)).await?).await
+    }
+
+    /// A VMM that its guest has taken over could put a link here, so this is for use before any
+    /// untrusted code has run.
+    fn socket(&self, name: &str) -> PathBuf {
+        match self.cell.root {
+            Root::Host => self.folder.short_path().join(name),
+            Root::Own | Root::Jail(_) => format!("/proc/{}/cwd/{name}", self.pid()).into(),
+        }
     }
 
     /// Puts the bytes of `drive` on the task drive, which the guest must not have mounted yet.
-    pub fn supply_task_drive(&self, drive: &Path) -> Result<()> {
+    /// Returns their digest.
+    pub fn supply_task_drive(&self, drive: &Path) -> Result<String> {
         self.folder.fill_task_drive(drive)
+    }
+
+    /// Is cancelled once the guest has printed more on its console than any honest one does.
+    pub fn flooded(&self) -> CancellationToken {
+        self.flooded.clone()
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     /// The VMM's pid.
@@ -145,6 +213,10 @@ impl Vm {
             Ok(status) => status.signal().and_then(|number| Signal::try_from(number).ok()),
             Err(error) => return Some(error.to_string()),
         };
+        // The kernel kills a VMM at its memory limit, and a guest may have driven it there.
+        if self.folder.cgroup().is_some_and(|cgroup| cgroup.has_run_out_of_memory()) {
+            return None;
+        }
         let killed = matches!(
             signal,
             Some(Signal::SIGKILL | Signal::SIGTERM | Signal::SIGINT | Signal::SIGHUP)

@@ -1,0 +1,12 @@
+//! Does again what stored results say was done, and tells where the outcome differs.
+
+mod integrity;
+mod original;
+mod replay;
+mod rescore;
+mod submissions;
+
+pub use integrity::Findings;
+pub use original::{Original, Tasks};
+pub use replay::Replay;
+pub use rescore::Rescoring;

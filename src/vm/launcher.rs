@@ -1,0 +1,186 @@
+//! The one place where a VMM is started, under the strongest confinement that this host allows.
+
+use super::folder::VmFolder;
+use super::{Vm, VmSize, Vmm};
+use crate::cache::Cache;
+use crate::image::GuestFiles;
+use crate::isolation::{Backend, Confinement};
+use crate::process::cell::{Cell, PRIVATE_MOUNT, Root};
+use crate::process::cgroup::Cgroup;
+use crate::process::{Programs, supervisor::Supervised};
+use crate::text;
+use anyhow::{Context, Result, anyhow, ensure};
+use firecracker_rs_sdk::jailer::JailerOption;
+use nix::sys::signal::Signal;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Neither distributions nor systemd give these ids out. Each VM draws one at random.
+const USERS: Range<u32> = 0x7000_0000..0x7ffe_0000;
+/// What a VMM may use besides its guest's memory. QEMU keeps up to 1 GiB of translated code.
+const FIRECRACKER_OVERHEAD_MIB: u64 = 256;
+const QEMU_OVERHEAD_MIB: u64 = 1280;
+/// Besides one for each processor.
+const MAX_HELPER_THREADS: u64 = 128;
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Launcher {
+    vmm: Arc<dyn Vmm>,
+    harness: PathBuf,
+    cache: Cache,
+    confinement: Confinement,
+    /// Why it is not the strongest that the back end has, and the fix.
+    shortfall: Option<String>,
+    /// The parent of the VMs' groups, if this user can make any.
+    cgroups: Option<Cgroup>,
+    can_change_user: bool,
+    /// What the VMM printed when it was asked for its version.
+    banner: String,
+}
+
+impl Launcher {
+    /// Tries each confinement, from the strongest down, on a VMM that only prints its version.
+    pub async fn new(vmm: Arc<dyn Vmm>, programs: &Programs, cache: &Cache) -> Result<Self> {
+        let cgroups = Cgroup::create_parent();
+        VmFolder::reclaim(cache, cgroups.as_ref().ok())?;
+        let mut launcher = Self {
+            vmm,
+            harness: programs.harness.clone(),
+            cache: cache.clone(),
+            confinement: Confinement::Namespaces,
+            shortfall: None,
+            cgroups: cgroups.as_ref().ok().cloned(),
+            can_change_user: can_change_user(),
+            banner: String::new(),
+        };
+        let mut shortfalls = Vec::new();
+        if launcher.vmm.backend() == Backend::Firecracker {
+            let jailed = match cgroups {
+                _ if !launcher.can_change_user => Err(anyhow!("it needs root; use sudo")),
+                Ok(_) => launcher.adopt(Confinement::Jailed).await,
+                Err(error) => Err(error),
+            };
+            let Err(error) = jailed else { return Ok(launcher) };
+            shortfalls.push(format!("the jailer cannot run: {error:#}"));
+        }
+        if let Err(error) = launcher.adopt(Confinement::Namespaces).await {
+            launcher.adopt(Confinement::Seccomp).await?;
+            shortfalls.push(format!(
+                "namespaces cannot be used: {error:#}; run as root on a host, not in a container, \
+                 or allow unprivileged user namespaces"
+            ));
+        }
+        launcher.shortfall = (!shortfalls.is_empty()).then(|| shortfalls.join(". And "));
+        Ok(launcher)
+    }
+
+    async fn adopt(&mut self, confinement: Confinement) -> Result<()> {
+        self.confinement = confinement;
+        let folder = VmFolder::create(&self.cache, self.cgroups.as_ref())?;
+        let mut trial = self.start(folder, vec!["--version".to_owned()], VmSize::DEFAULT).await?;
+        let status = trial.end_within(TRIAL_TIMEOUT).await.context("the VMM hangs")??;
+        ensure!(
+            status.success(),
+            "{} failed ({status}): {}",
+            self.vmm.program().display(),
+            text::one_line(trial.last_words())
+        );
+        self.banner = text::plain(trial.console()).lines().next().unwrap_or_default().to_owned();
+        Ok(())
+    }
+
+    pub fn vmm(&self) -> &dyn Vmm {
+        &*self.vmm
+    }
+
+    pub fn confinement(&self) -> Confinement {
+        self.confinement
+    }
+
+    pub fn shortfall(&self) -> Option<&str> {
+        self.shortfall.as_deref()
+    }
+
+    pub fn banner(&self) -> &str {
+        &self.banner
+    }
+
+    pub async fn launch(&self, files: &GuestFiles, size: VmSize) -> Result<Vm> {
+        let folder = VmFolder::create(&self.cache, self.cgroups.as_ref())
+            .and_then(|folder| folder.link(files).map(|()| folder))
+            .context("preparing a VM's folder")?;
+        let arguments = self.vmm.boot_arguments(folder.path(), size)?;
+        self.start(folder, arguments, size).await
+    }
+
+    async fn start(&self, folder: VmFolder, arguments: Vec<String>, size: VmSize) -> Result<Vm> {
+        let is_emulated = self.vmm.backend() == Backend::Emulated;
+        let user = USERS.start + getrandom::u32()? % (USERS.end - USERS.start);
+        // Without the jailer, another user could not open /dev/kvm.
+        let changes_user =
+            self.can_change_user && (is_emulated || self.confinement == Confinement::Jailed);
+        let (mut command, root) = match self.confinement {
+            Confinement::Jailed => self.jailer_command(&folder, user)?,
+            Confinement::Namespaces if !is_emulated => {
+                (Command::new(self.vmm.program()), Root::Own)
+            }
+            _ => (Command::new(self.vmm.program()), Root::Host),
+        };
+        command.args(arguments).current_dir(folder.path());
+        if changes_user && root == Root::Host {
+            std::os::unix::fs::chown(folder.path(), Some(user), Some(user))
+                .context("giving the VM's folder to its user; keep the cache on a local disk")?;
+        }
+        if let Some(cgroup) = folder.cgroup() {
+            let overhead_mib =
+                if is_emulated { QEMU_OVERHEAD_MIB } else { FIRECRACKER_OVERHEAD_MIB };
+            cgroup.create(&limits(size, overhead_mib))?;
+        }
+        let cell = Cell {
+            has_namespaces: self.confinement >= Confinement::Namespaces,
+            user: changes_user.then_some(user),
+            cgroup: folder.cgroup().cloned(),
+            root,
+        };
+        let process =
+            Supervised::spawn(&self.harness, &command, Signal::SIGKILL, folder.path(), Some(&cell));
+        Vm::new(process.await?, folder, self.vmm.clone(), self.confinement, cell)
+    }
+
+    /// Firecracker's own arguments can be added to the command.
+    fn jailer_command(&self, folder: &VmFolder, user: u32) -> Result<(Command, Root)> {
+        let (program, user) = (self.vmm.program(), user as usize);
+        let cgroup = folder.cgroup().map(|cgroup| cgroup.path().display().to_string());
+        let mut jailer = JailerOption::new(self.vmm.jailer()?, program, folder.name(), user, user)
+            .chroot_base_dir(Some(PRIVATE_MOUNT))
+            .cgroup_version(Some(2))
+            .parent_cgroup(cgroup)
+            .build_cmd()?;
+        jailer.arg("--");
+        let name = program.file_name().unwrap_or_default();
+        Ok((
+            jailer,
+            Root::Jail(Path::new(PRIVATE_MOUNT).join(name).join(folder.name()).join("root")),
+        ))
+    }
+}
+
+fn limits(size: VmSize, overhead_mib: u64) -> [(&'static str, String); 4] {
+    let vcpus = u64::from(size.vcpus);
+    [
+        ("memory.max", format!("{}M", u64::from(size.memory_mib) + overhead_mib)),
+        ("memory.swap.max", "0".to_owned()),
+        // One more for the devices, so that a guest is not slowed by reading its drives.
+        ("cpu.max", format!("{} 100000", (vcpus + 1) * 100_000)),
+        ("pids.max", (vcpus + MAX_HELPER_THREADS).to_string()),
+    ]
+}
+
+/// The root of a user namespace, as in a rootless container, has no such ids.
+fn can_change_user() -> bool {
+    let map = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
+    nix::unistd::geteuid().is_root() && map.split_whitespace().eq(["0", "0", "4294967295"])
+}

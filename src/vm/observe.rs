@@ -1,0 +1,151 @@
+//! Gathers evidence on a running VMM: from the kernel, from the VMM, and from the files it was given.
+
+use super::folder::{CONTROL_SOCKET, INITRAMFS, KERNEL, drive_file};
+use super::{Description, Vm};
+use crate::cache::Cache;
+use crate::digest;
+use crate::isolation::{Confinement, Device, Evidence, NAMESPACES};
+use crate::process::cgroup::Cgroup;
+use anyhow::{Context, Result};
+use nix::libc::{O_ACCMODE, O_RDONLY};
+use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const DESCRIPTION_TIMEOUT: Duration = Duration::from_secs(30);
+/// Marks a thread that the kernel runs on a process's behalf, as KVM does.
+const PF_USER_WORKER: u64 = 0x4000;
+
+/// A device and an inode.
+type FileId = (u64, u64);
+
+impl Vm {
+    /// The digest of the task drive is added by whoever fills it.
+    pub async fn observe(&self, cache: &Cache) -> Result<Evidence> {
+        let control = self.socket(CONTROL_SOCKET);
+        let description = tokio::time::timeout(DESCRIPTION_TIMEOUT, self.vmm.describe(&control));
+        let Description { version, mut devices } =
+            description.await.context("the VMM does not answer")??;
+        let process = Process(format!("/proc/{}", self.pid()).into());
+        let view = as_user(self.cell.user, || process.view())?;
+        for device in &mut devices {
+            if let Device::Drive { name, read_only, .. } = device {
+                let file = identify(&self.folder.path().join(drive_file(name))).ok();
+                *read_only &= file.and_then(|file| view.open_files.get(&file)) == Some(&O_RDONLY);
+            }
+        }
+        let mut sha256 = BTreeMap::new();
+        for (name, file) in [
+            ("kernel", KERNEL.to_owned()),
+            ("initramfs", INITRAMFS.to_owned()),
+            ("image", drive_file("image")),
+            ("harness", drive_file("harness")),
+        ] {
+            sha256.insert(name.to_owned(), cache.digest_of(&self.folder.path().join(file)).await?);
+        }
+        let program = PathBuf::from(format!("/proc/self/fd/{}", view.program.as_raw_fd()));
+        let status = fs::read_to_string(process.0.join("status"))?;
+        Ok(Evidence {
+            confinement: self.confinement,
+            vmm_version: version,
+            vmm_sha256: match self.confinement {
+                // Each jail has a copy of its own.
+                Confinement::Jailed => digest::of_file(&program)?,
+                _ => cache.digest_of(&program).await?,
+            },
+            uid: field(&status, "Uid:")?.parse()?,
+            gid: field(&status, "Gid:")?.parse()?,
+            capabilities: u64::from_str_radix(field(&status, "CapPrm:")?, 16)?,
+            seccomp_mode: process.seccomp_mode()?,
+            environment_bytes: view.environment_bytes,
+            has_own_root: view.root != identify(Path::new("/"))?,
+            namespaces: own_namespaces(&view.namespaces)?,
+            cgroup_limits: Cgroup::of(self.pid()).map(|group| group.limits()).unwrap_or_default(),
+            interfaces: self.process.interfaces().to_vec(),
+            devices,
+            sha256,
+        })
+    }
+}
+
+/// Its folder under `/proc`.
+struct Process(PathBuf);
+
+/// What the kernel shows only to a process's own user, or to one that may trace it.
+struct View {
+    program: File,
+    environment_bytes: usize,
+    root: FileId,
+    namespaces: Vec<FileId>,
+    /// Each with the widest access that it was opened for.
+    open_files: BTreeMap<FileId, i32>,
+}
+
+impl Process {
+    fn view(&self) -> Result<View> {
+        let mut open_files = BTreeMap::new();
+        for entry in fs::read_dir(self.0.join("fd"))?.flatten() {
+            let details = fs::read_to_string(self.0.join("fdinfo").join(entry.file_name()));
+            // The connection that asked for the description may just be closing.
+            if let (Ok(file), Ok(details)) = (identify(&entry.path()), details) {
+                let flags = i32::from_str_radix(field(&details, "flags:")?, 8)?;
+                *open_files.entry(file).or_default() |= flags & O_ACCMODE;
+            }
+        }
+        let namespaces = NAMESPACES.iter().map(|kind| identify(&self.0.join("ns").join(kind)));
+        Ok(View {
+            program: File::open(self.0.join("exe"))?,
+            environment_bytes: fs::read(self.0.join("environ"))?.len(),
+            root: identify(&self.0.join("root"))?,
+            namespaces: namespaces.collect::<Result<_>>()?,
+            open_files,
+        })
+    }
+
+    fn seccomp_mode(&self) -> Result<u32> {
+        // Nothing comes of a thread that has just ended.
+        let mode = |thread: fs::DirEntry| {
+            let statistics = fs::read_to_string(thread.path().join("stat")).ok()?;
+            let flags: u64 =
+                statistics.rsplit_once(')')?.1.split_whitespace().nth(6)?.parse().ok()?;
+            let status = fs::read_to_string(thread.path().join("status")).ok()?;
+            field(&status, "Seccomp:").ok().filter(|_| flags & PF_USER_WORKER == 0)?.parse().ok()
+        };
+        Ok(fs::read_dir(self.0.join("task"))?.flatten().filter_map(mode).min().unwrap_or(0))
+    }
+}
+
+fn own_namespaces(theirs: &[FileId]) -> Result<Vec<String>> {
+    let mut own = Vec::new();
+    for (kind, namespace) in NAMESPACES.into_iter().zip(theirs) {
+        if identify(&Path::new("/proc/self/ns").join(kind))? != *namespace {
+            own.push(kind.to_owned());
+        }
+    }
+    Ok(own)
+}
+
+/// In a container, root may not trace other users. The change holds for this thread alone.
+fn as_user<T>(id: Option<u32>, action: impl FnOnce() -> T) -> T {
+    let before = id.map(|id| (setfsgid(Gid::from_raw(id)), setfsuid(Uid::from_raw(id))));
+    let result = action();
+    if let Some((group, user)) = before {
+        setfsuid(user);
+        setfsgid(group);
+    }
+    result
+}
+
+fn identify(path: &Path) -> Result<FileId> {
+    let metadata = path.metadata().with_context(|| format!("reading {}", path.display()))?;
+    Ok((metadata.dev(), metadata.ino()))
+}
+
+fn field<'a>(text: &'a str, label: &str) -> Result<&'a str> {
+    let value = text.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next());
+    value.with_context(|| format!("the kernel does not show {label:?}"))
+}
