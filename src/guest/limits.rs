@@ -5,17 +5,20 @@
 use super::cgroup::{self, PARENT};
 use crate::protocol::{Limit, MAX_PROCESSES};
 use anyhow::{Context, Result};
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 use tokio::io::{Interest, unix::AsyncFd};
 
 /// For the frames that init holds. The kernel keeps a further share free.
 const INIT_RESERVE_KIB: u64 = 48 << 10;
 const KERNEL_SHARE: u64 = 32;
 
-static REPORTED_MEMORY_KILLS: AtomicU64 = AtomicU64::new(0);
+/// The kernel kills a command's processes one by one, and all of that is to be reported once.
+static REPORTED_OUT_OF_MEMORY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 static HAS_UNREPORTED_PROCESS_KILL: AtomicBool = AtomicBool::new(false);
 
 pub fn impose() -> Result<()> {
@@ -51,9 +54,7 @@ pub async fn enforce_process_limit() -> Result<()> {
         while refusals()? == handled {
             events.ready(Interest::PRIORITY).await?.clear_ready();
         }
-        let groups = fs::read_dir(PARENT)?.flatten().map(|entry| entry.path());
-        let size = |group: &Path| number_after("", &read(&group.join("pids.current")));
-        if let Some(largest) = groups.filter(|path| path.is_dir()).max_by_key(|group| size(group)) {
+        if let Some(largest) = groups().max_by_key(|group| count(group, "pids.current", "")) {
             HAS_UNREPORTED_PROCESS_KILL.store(true, Relaxed);
             cgroup::kill_under(&largest).await?;
         }
@@ -62,14 +63,24 @@ pub async fn enforce_process_limit() -> Result<()> {
 
 /// The limits that have cost a command its life since the last call.
 pub fn take_exceeded() -> impl Iterator<Item = Limit> {
-    let kills = number_after("oom_kill ", &read(&Path::new(PARENT).join("memory.events")));
-    let memory = (REPORTED_MEMORY_KILLS.swap(kills, Relaxed) != kills).then_some(Limit::Memory);
+    let mut reported = REPORTED_OUT_OF_MEMORY.lock().unwrap_or_else(PoisonError::into_inner);
+    let before = reported.len();
+    reported.extend(groups().filter(|group| count(group, "memory.events", "oom_kill ") > 0));
+    let memory = (reported.len() > before).then_some(Limit::Memory);
     let processes = HAS_UNREPORTED_PROCESS_KILL.swap(false, Relaxed).then_some(Limit::Processes);
     memory.into_iter().chain(processes)
 }
 
-fn read(path: &Path) -> String {
-    fs::read_to_string(path).unwrap_or_default()
+/// Those of the commands that still have one.
+fn groups() -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(PARENT).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .map(|entry| entry.path())
+}
+
+fn count(group: &Path, file: &str, label: &str) -> u64 {
+    number_after(label, &fs::read_to_string(group.join(file)).unwrap_or_default())
 }
 
 fn number_after(label: &str, text: &str) -> u64 {

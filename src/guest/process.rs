@@ -60,10 +60,10 @@ impl Process {
             let relay = |(stream, source)| output::relay(stream, source, limit, &exited, &reporter);
             let (ending, ..) =
                 tokio::join!(wait, feed, join_all(streams.outputs.into_iter().map(relay)));
-            cgroup::remove_if_empty(id);
             for limit in limits::take_exceeded() {
                 reporter.send(ProcessEvent::Exceeded(limit)).await;
             }
+            cgroup::remove_if_empty(id);
             reporter.send(ProcessEvent::Exit(ending)).await;
             id
         };

@@ -284,16 +284,3 @@ async fn a_vmm_killed_from_outside_is_the_hosts_fault() {
         assert!(matches!(fault, Fault::Host(_)), "{signal}: {fault}");
     }
 }
-
-#[tokio::test]
-async fn a_stopped_vmm_is_noticed_and_then_leaves_nothing() {
-    let mut sandbox = sandbox().await;
-    let pid = Pid::from_raw(sandbox.vm().pid());
-    let folder = std::fs::read_link(format!("/proc/{pid}/cwd")).unwrap();
-    assert!(std::fs::read(format!("/proc/{pid}/environ")).unwrap().is_empty());
-    kill(pid, Signal::SIGSTOP).unwrap();
-    let fault = sandbox.run(Command::shell("true", Duration::from_secs(1))).await.unwrap_err();
-    assert!(matches!(fault, Fault::Host(_)), "{fault}");
-    drop(sandbox);
-    assert!(kill(pid, None).is_err() && !folder.exists());
-}

@@ -42,6 +42,8 @@ fn unknown_names_list_the_known_ones() {
     );
     assert_error(&workspace, &format!("{run} script:absent"), 2, &["absent: No such file"]);
     assert_error(&workspace, &format!("{run} reference --image big"), 2, &["--image default"]);
+    assert_error(&workspace, "verify .", 2, &["matrix.json", "a folder that `run` has written"]);
+    assert_error(&workspace, "shell S01 --scratch-mib 513", 2, &["a quarter of --memory-mib"]);
     assert_error(&workspace, "tasks list --suite .", 2, &["not a suite", "tasks generate"]);
 }
 
@@ -180,8 +182,13 @@ fn doctor_finds_the_back_end_or_the_missing_package() {
         .as_array()
         .unwrap()
         .iter()
-        .find(|check| check["name"] == *crate::support::backend());
+        .find(|check| check["name"] == *crate::support::recorded_backend());
     assert_eq!(check.unwrap()["ok"], true, "{report}");
+
+    let audited = report["audit"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap());
+    let audited = Vec::from_iter(audited);
+    assert!(audited.ends_with(&["smt", "ksm", "swap", "cgroup v2", "cpu flaws"]), "{report}");
+    assert!(audited.contains(&&*format!("{} confinement", crate::support::recorded_backend())));
 
     // Keeps doctor from downloading Firecracker on a host that could run it.
     workspace.write("cache/v1/vmms", "not a folder");

@@ -1,7 +1,8 @@
 //! What is left when the harness is stopped in the middle of a run.
 
 use crate::mock::{Call, KEY, Mock};
-use crate::support::{Printed, Workspace, assert_fields, reply};
+use crate::processes::LiveVm;
+use crate::support::{Exits, Printed, Workspace, assert_fields, reply};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::stat::Mode;
 use nix::unistd::Pid;
@@ -21,26 +22,11 @@ struct LiveRun {
     _call: Call,
 }
 
-fn only_child(parent: Pid) -> Pid {
-    let is_child = |pid: &i32| {
-        fs::read_to_string(format!("/proc/{pid}/status"))
-            .is_ok_and(|status| status.contains(&format!("PPid:\t{parent}\n")))
-    };
-    let pids = fs::read_dir("/proc")
-        .unwrap()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let children: Vec<i32> = pids.filter(is_child).collect();
-    assert_eq!(children.len(), 1);
-    Pid::from_raw(children[0])
-}
-
 fn live_run(workspace: &Workspace) -> LiveRun {
     let mut mock = Mock::run(workspace, "provider: moonshot", "--repeats 2");
     mock.next().say(&reply("sleep 900 &"));
     let call = mock.next();
-    let supervisor = only_child(Pid::from_raw(mock.harness.id() as i32));
-    let vmm = only_child(supervisor);
-    let vm_folder = fs::read_link(format!("/proc/{vmm}/cwd")).unwrap();
+    let LiveVm { supervisor, vmm, folder: vm_folder } = LiveVm::all_of(&mock.harness).remove(0);
     assert!(vm_folder.join("task.img").exists());
     for pid in [supervisor, vmm] {
         assert!(!crate::support::contains(&fs::read(format!("/proc/{pid}/environ")).unwrap(), KEY));
@@ -96,6 +82,8 @@ fn a_killed_harness_takes_its_vm_with_it_and_loses_no_usage() {
     assert!(kill(live.vmm, None).is_err() && !live.vm_folder.exists());
     let (_, trace) = &crate::support::files_under(&workspace.path("results/runs"))[0];
     assert!(crate::support::contains(trace, r#""input_tokens":100"#) && trace.ends_with(b"}\n"));
+    let verified = workspace.command("verify results").exits(0);
+    verified.says(&["unfinished, so not checked: S01", "The manifest is not closed"]);
 }
 
 #[test]

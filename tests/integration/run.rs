@@ -17,7 +17,7 @@ fn the_reference_solves_a_task_of_each_kind() {
         );
         assert_fields(
             &run.record,
-            json!({"backend": support::backend(), "outcome": "passed", "passed_on": 1}),
+            json!({"backend": support::recorded_backend(), "outcome": "passed", "passed_on": 1}),
         );
         assert_fields(
             &run.record,

@@ -8,6 +8,7 @@ use crackmebench::sandbox::{BackendChoice, Sandboxes};
 use crackmebench::vm::VmSize;
 use serde_json::{Value, json};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
@@ -20,6 +21,11 @@ pub const S04: &str = "S04_bitvector_keygen";
 
 pub fn backend() -> String {
     std::env::var("CRACKMEBENCH_TEST_BACKEND").unwrap_or_else(|_| "emulated".to_owned())
+}
+
+/// The back end under test, as records name it.
+pub fn recorded_backend() -> String {
+    backend().replace("jailed", "firecracker")
 }
 
 /// Something that `scripts/test` puts under `target`.
@@ -37,18 +43,40 @@ pub async fn sandboxes(size: VmSize) -> Sandboxes {
     Sandboxes::prepare(cache, programs, &image, choice, size).await.unwrap()
 }
 
-/// The suite of [`SEED`], generated once for all tests.
+/// The suite of [`SEED`], generated once for each build of the program.
 pub fn suite() -> &'static str {
     static SUITE: LazyLock<String> = LazyLock::new(|| {
         let suite = format!("{}/suite", env!("CARGO_TARGET_TMPDIR"));
-        let _ = fs::remove_dir_all(&suite);
-        Workspace::new()
-            .vm_command("tasks generate")
-            .args(["--seed", SEED, "--out", &suite])
-            .exits(0);
+        let modified = |path: &str| fs::metadata(path).and_then(|file| file.modified()).ok();
+        if modified(&format!("{suite}/tasks")) < modified(HARNESS) {
+            let _ = fs::remove_dir_all(&suite);
+            Workspace::new()
+                .vm_command("tasks generate")
+                .args(["--seed", SEED, "--out", &suite])
+                .exits(0);
+        }
         suite
     });
     &SUITE
+}
+
+/// A copy of the program whose guests give every command root, as an exploit might.
+fn harness_with_a_root_agent() -> &'static Path {
+    static COPY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("root-agent");
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir(&folder).unwrap();
+        let mut init = fs::read(env!("CARGO_BIN_EXE_crackmebench-init")).unwrap();
+        // Where init would give up root, the loader now binds it to `getuid`, which returns 0 too.
+        let symbol = memchr::memmem::find(&init, b"\0setuid\0").unwrap();
+        init[symbol + 1] = b'g';
+        fs::write(folder.join("crackmebench-init"), init).unwrap();
+        fs::set_permissions(folder.join("crackmebench-init"), PermissionsExt::from_mode(0o755))
+            .unwrap();
+        fs::hard_link(HARNESS, folder.join("crackmebench")).unwrap();
+        folder.join("crackmebench")
+    });
+    &COPY
 }
 
 pub fn private_file(task: &str, name: &str) -> PathBuf {
@@ -156,15 +184,23 @@ impl Exits for Command {
 }
 
 /// A folder to run the program in. Its name has the characters that tend to break things.
-pub struct Workspace(TempDir);
+pub struct Workspace {
+    folder: TempDir,
+    harness: &'static Path,
+}
 
 impl Workspace {
     pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("tëst, folder ").tempdir().unwrap())
+        let folder = tempfile::Builder::new().prefix("tëst, folder ").tempdir().unwrap();
+        Self { folder, harness: Path::new(HARNESS) }
+    }
+
+    pub fn with_a_root_agent() -> Self {
+        Self { harness: harness_with_a_root_agent(), ..Self::new() }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -179,8 +215,8 @@ impl Workspace {
 
     /// `words` are split at spaces.
     pub fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(HARNESS);
-        command.current_dir(&self.0).args(words.split(' '));
+        let mut command = Command::new(self.harness);
+        command.current_dir(&self.folder).args(words.split(' '));
         command
     }
 

@@ -1,0 +1,180 @@
+"""Usage: guards.py [GUARD...]
+
+Switches each guard off in turn, in a copy of the tree, and checks that its test then fails on each
+back end. With the guard on, the same tests pass in scripts/test.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+COPY = CHECKOUT / "target/guards"
+BOTH, EMULATED, JAILED = ["emulated", "jailed"], ["emulated"], ["jailed"]
+# Without this, the harness would itself refuse a VM that has lost one of these guards.
+UNCHECKED = ("src/sandbox/factory.rs", "self.require(&evidence)?;", "")
+
+# A name: the test, the back ends, and the edits, each a file, its text and a replacement.
+GUARDS = {
+    "memory limit": (
+        "a_command_that_uses_everything_up",
+        BOTH,
+        [("src/guest/limits.rs", 'format!("{memory_kib}K")', '"max".to_owned()')],
+    ),
+    "process limit": (
+        "a_command_that_uses_everything_up",
+        BOTH,
+        [("src/guest/limits.rs", "MAX_PROCESSES.to_string()", '"max".to_owned()')],
+    ),
+    "scratch limit": (
+        "a_command_that_uses_everything_up",
+        BOTH,
+        [("src/guest/attach.rs", "size={mib}m,", "size=2g,")],
+    ),
+    "unprivileged agent": (
+        "there_is_no_way_out",
+        BOTH,
+        [("src/guest/spawn.rs", "User::Agent => agent_user::ID", "User::Agent => 0")],
+    ),
+    "no user namespaces": (
+        "there_is_no_way_out",
+        BOTH,
+        [("src/guest/boot.rs", 'namespaces", "0"', 'namespaces", "9"')],
+    ),
+    "useless VM": (
+        "init_survives_vandals",
+        BOTH,
+        [("src/attempt/mod.rs", "(cause) = completed.ending", "(cause) = Ending::Exited(0)")],
+    ),
+    # The VMM is then refused the files, so this also fails if only the flag is lost.
+    "read-only drives": (
+        "no_drive_can_be_written",
+        BOTH,
+        [
+            ("src/vm/qemu.rs", "readonly=on", "readonly=off"),
+            ("src/vm/firecracker.rs", "is_read_only: true", "is_read_only: false"),
+        ],
+    ),
+    "private folder": (
+        "root_finds_no_secret",
+        BOTH,
+        [
+            (
+                "src/task/mod.rs",
+                "let task = Self {",
+                'let leak = files::read(&private_folder.join("oracle.yaml"))?;'
+                'public_files.push(DriveFile::new("leak", leak)); let task = Self {',
+            )
+        ],
+    ),
+    "verdict by the binary": (
+        "no_forgery_earns_a_pass",
+        BOTH,
+        [("src/oracle/checker.rs", "self.oracle.definition.objection(&completed)", "None")],
+    ),
+    "files under /work": (
+        "a_strange_submission",
+        BOTH,
+        [("rootfs/harness/submit.py", 'path.startswith("/work/")', "path")],
+    ),
+    "frame limit": (
+        "a_guest_that_abuses",
+        BOTH,
+        [("src/protocol/codec.rs", "length(MAX_FRAME_BYTES)", "length(usize::MAX)")],
+    ),
+    "console limit": (
+        "a_guest_that_abuses",
+        BOTH,
+        [("src/vm/mod.rs", "alarm.cancel();", "")],
+    ),
+    "stopped VMM": (
+        "a_stopped_vmm_quarantines",
+        BOTH,
+        [("src/vm/mod.rs", 'line.contains("stop")', "false")],
+    ),
+    "reclaiming": (
+        "killed_harnesses_leave_no_vm",
+        BOTH,
+        [("src/vm/folder.rs", "folder.try_lock().is_ok()", "false")],
+    ),
+    "ownership": (
+        "killed_harnesses_leave_no_vm",
+        BOTH,
+        [("src/vm/folder.rs", "folder.try_lock().is_ok()", "true")],
+    ),
+    # QEMU would still get its parent-death signal.
+    "PID namespace": (
+        "killed_harnesses_leave_no_vm",
+        JAILED,
+        [UNCHECKED, ("src/process/cell.rs", "CloneFlags::CLONE_NEWPID | ", "")],
+    ),
+    "own user": (
+        "the_evidence_is_what",
+        BOTH,
+        [UNCHECKED, ("src/vm/launcher.rs", "let user = USERS.start +", "let user = 0 *")],
+    ),
+    "network namespace": (
+        "the_evidence_is_what",
+        BOTH,
+        [("src/process/cell.rs", "CloneFlags::CLONE_NEWNET | ", "")],
+    ),
+    "cgroup limits": (
+        "the_evidence_is_what",
+        JAILED,
+        [UNCHECKED, ("src/vm/launcher.rs", "&limits(size, overhead_mib)", "&[]")],
+    ),
+    "evidence check": ("a_vmm_that_is_not_as_promised", EMULATED, [UNCHECKED]),
+}
+
+
+def cargo_test(*arguments, backend="emulated"):
+    runner = ["--config", "target.'cfg(all())'.runner=['scripts/lab']"] * (backend == "jailed")
+    return subprocess.run(
+        ["cargo", "test", "--locked", "--test", "integration", *runner, *arguments],
+        cwd=COPY,
+        env=os.environ | {"CRACKMEBENCH_TEST_BACKEND": backend, "RUST_BACKTRACE": "0"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def restore():
+    """Only what differs is copied, so that only that is compiled again."""
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "-z"]
+    for name in subprocess.check_output(listing, cwd=CHECKOUT, text=True).split("\0")[:-1]:
+        source, target = CHECKOUT / name, COPY / name
+        if not target.exists() or target.read_bytes() != source.read_bytes():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(source.read_bytes())
+            target.chmod(source.stat().st_mode)
+
+
+def is_missed(name):
+    test, backends, edits = GUARDS[name]
+    restore()
+    for file, old, new in edits:
+        text = (COPY / file).read_text()
+        assert text.count(old) == 1, f"{file} does not have {old!r} once"
+        (COPY / file).write_text(text.replace(old, new))
+    built = cargo_test("--no-run")
+    assert built.returncode == 0, built.stdout
+    # The suite that the tests made with every guard on is to be kept.
+    (COPY / "target/tmp/suite/tasks").touch()
+    for backend in backends:
+        output = cargo_test("--", test, backend=backend).stdout
+        has_failed = "0 passed; 1 failed" in output
+        cause = output.partition("panicked at ")[2].replace("\n", " ")[:240]
+        print(f"{name}, {backend}: {f'noticed at {cause}' if has_failed else output}", flush=True)
+        if not has_failed:
+            return True
+    return False
+
+
+suite = CHECKOUT / "target/tmp/suite"
+assert suite.exists(), "run scripts/test first"
+(COPY / "target/tmp").mkdir(parents=True, exist_ok=True)
+subprocess.run(["cp", "-r", suite, COPY / "target/tmp"], check=True)
+missed = [name for name in sys.argv[1:] or GUARDS if is_missed(name)]
+sys.exit(f"no test noticed: {', '.join(missed)}" if missed else 0)

@@ -1,0 +1,66 @@
+//! Finds the processes that a harness has started, from their parents.
+
+use nix::unistd::Pid;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct LiveVm {
+    pub supervisor: Pid,
+    pub vmm: Pid,
+    pub folder: PathBuf,
+}
+
+impl LiveVm {
+    /// The oldest comes first.
+    pub fn all_of(harness: &Child) -> Vec<Self> {
+        let vm = |supervisor: Pid| {
+            // The first child only holds the namespace open.
+            let vmm = *children(supervisor).get(1)?;
+            Some(Self {
+                supervisor,
+                vmm,
+                folder: fs::read_link(format!("/proc/{supervisor}/cwd")).ok()?,
+            })
+        };
+        children(Pid::from_raw(harness.id() as i32)).into_iter().filter_map(vm).collect()
+    }
+}
+
+/// The fields of `stat` that follow the name.
+fn statistics(pid: Pid) -> Option<Vec<String>> {
+    let line = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    Some(line.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
+}
+
+fn children(parent: Pid) -> Vec<Pid> {
+    let child = |entry: fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
+        let fields = statistics(pid).filter(|fields| fields[1] == parent.to_string())?;
+        Some((fields[19].parse::<u64>().ok()?, pid))
+    };
+    let mut by_age = Vec::from_iter(fs::read_dir("/proc").unwrap().flatten().filter_map(child));
+    by_age.sort();
+    by_age.into_iter().map(|(_, pid)| pid).collect()
+}
+
+/// An orphan may wait long to be collected.
+pub fn has_ended(pid: Pid) -> bool {
+    statistics(pid).is_none_or(|fields| fields[0] == "Z")
+}
+
+/// For a change in another process that nothing announces.
+#[track_caller]
+pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "it never happened");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
