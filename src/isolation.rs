@@ -20,9 +20,9 @@ pub enum Backend {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Confinement {
-    /// Its own seccomp filter, and an empty environment.
+    /// Its own seccomp filter, an empty environment and no capability.
     Seccomp,
-    /// Also namespaces of its own, and no capability. Firecracker sees only the VM's files.
+    /// Also namespaces of its own. Firecracker sees only the VM's files.
     Namespaces,
     /// Also Firecracker's jailer, a user of its own, and cgroup limits.
     Jailed,
@@ -102,7 +102,7 @@ impl Evidence {
             ),
             (has_namespaces, self.namespaces == NAMESPACES, "namespaces of its own"),
             (has_namespaces, self.interfaces.iter().all(|link| !link.up), "no network interface"),
-            (has_namespaces, self.capabilities == 0, "no capabilities"),
+            (true, self.capabilities == 0, "no capabilities"),
             (has_namespaces && is_firecracker, self.has_own_root, "a root folder of its own"),
             (is_jailed, self.uid != 0 && self.gid != 0, "a user of its own"),
             (is_jailed, self.cgroup_limits.keys().eq(CGROUP_LIMITS), "cgroup limits"),

@@ -206,7 +206,7 @@ impl Matrix {
             "initramfs_sha256": digest::of_file(&files.initramfs)?,
             "harness_drive_sha256": digest::of_file(&files.harness_drive)?,
             "prompts_sha256": self.prompts.digest(),
-            "suite": self.suite_folder.as_deref().and_then(Path::to_str),
+            "suites": Vec::from_iter(self.suite_folder.as_deref().and_then(Path::to_str)),
             "seeds": Value::from_iter(seeds),
             "models": Value::from_iter(models),
             "model_checks": checks,

@@ -1,16 +1,19 @@
 """Usage: guards.py [GUARD...]
 
 Switches each guard off in turn, in a copy of the tree, and checks that its test then fails on each
-back end. With the guard on, the same tests pass in scripts/test.
+back end. Run scripts/test first: it shows that the tests pass with every guard on.
 """
 
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 COPY = CHECKOUT / "target/guards"
+USUAL_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "crackmebench"
+CACHE = Path(os.environ.get("CRACKMEBENCH_HOME", USUAL_CACHE))
 BOTH, EMULATED, JAILED = ["emulated", "jailed"], ["emulated"], ["jailed"]
 # Without this, the harness would itself refuse a VM that has lost one of these guards.
 UNCHECKED = ("src/sandbox/factory.rs", "self.require(&evidence)?;", "")
@@ -172,9 +175,17 @@ def is_missed(name):
     return False
 
 
-suite = CHECKOUT / "target/tmp/suite"
-assert suite.exists(), "run scripts/test first"
-(COPY / "target/tmp").mkdir(parents=True, exist_ok=True)
-subprocess.run(["cp", "-r", suite, COPY / "target/tmp"], check=True)
-missed = [name for name in sys.argv[1:] or GUARDS if is_missed(name)]
+if not (COPY / "target").exists():
+    (COPY / "target/debug").mkdir(parents=True)
+    for compiled in [".fingerprint", "build", "deps"]:
+        source = CHECKOUT / "target/debug" / compiled
+        subprocess.run(["cp", "-a", source, COPY / "target/debug"], check=True)
+(COPY / "target/tmp").mkdir(exist_ok=True)
+subprocess.run(["cp", "-r", CHECKOUT / "target/tmp/suite", COPY / "target/tmp"], check=True)
+# A harness that has lost a guard must not share a cache with any other.
+with tempfile.TemporaryDirectory(prefix="test-", dir=CACHE) as home:
+    parts = ["lab", "v1/images", "v1/kernels", "v1/digests"]
+    subprocess.run(["cp", "-rl", "--parents", *parts, home], cwd=CACHE, check=True)
+    os.environ["CRACKMEBENCH_HOME"] = home
+    missed = [name for name in sys.argv[1:] or GUARDS if is_missed(name)]
 sys.exit(f"no test noticed: {', '.join(missed)}" if missed else 0)

@@ -143,7 +143,10 @@ fn audit<'a>(launchers: impl Iterator<Item = &'a Launcher>) -> Vec<Check> {
             Some(shortfall) => Err(anyhow!("only {level:?}, since {shortfall}")),
             None => Ok(level),
         };
-        audit.push(Check::new(&format!("{} confinement", text::name_of(backend)), confinement));
+        let limits = launcher.check_limits().map(|()| "on memory, CPU and threads".to_owned());
+        for (subject, finding) in [("confinement", confinement), ("limits", limits)] {
+            audit.push(Check::new(&format!("{} {subject}", text::name_of(backend)), finding));
+        }
     }
     audit.extend(advice::on_host(Path::new("/")).map(|(name, finding)| Check::new(name, finding)));
     audit

@@ -16,7 +16,19 @@ pub fn line(text: impl AsRef<str>) -> Result<()> {
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
-    line(serde_json::to_string_pretty(value)?)
+    line(escape_controls(&serde_json::to_string_pretty(value)?))
+}
+
+/// JSON lets the controls above ASCII stand as they are, and some terminals obey them.
+fn escape_controls(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\x7f'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(character)),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
 }
 
 /// Whatever a cell holds stays text.
@@ -37,4 +49,12 @@ pub fn table<const COLUMNS: usize>(
 
 pub fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or_else(|| "-".to_owned(), |value| value.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_holds_no_control_that_a_terminal_would_obey() {
+        assert_eq!(super::escape_controls("\"\u{9b}é\"\n"), "\"\\u009bé\"\n");
+    }
 }

@@ -1,13 +1,13 @@
 //! `crackmebench verify`.
 
 use super::options::RecheckOptions;
-use super::{NEGATIVE, output};
+use super::{BAD_INPUT, NEGATIVE, output};
 use crate::recheck::{Findings, Original, Rescoring, Tasks};
 use crate::record::{MATRIX_FILE, Outcome, ResultsFolder, RunRecord};
 use crate::{progress, text};
 use anyhow::Result;
 use serde_json::json;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -25,81 +25,130 @@ pub struct Arguments {
     options: RecheckOptions,
 }
 
+/// All that `verify` has to say.
+#[derive(Default)]
+struct Report {
+    findings: Findings,
+    rescoring: Rescoring,
+    planned_runs: usize,
+    suites: Vec<String>,
+    /// The folder that was written, and the runs that were changed in it.
+    rescored_into: Option<String>,
+    corrected: Vec<RunRecord>,
+}
+
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { results, rescore_into, json, options } = arguments;
-    let original = Original::read(&results)?;
-    rescore_into.as_deref().map(ResultsFolder::check_unused).transpose()?;
-    let mut findings = Findings::of_files(&results)?;
-    let (mut rescoring, mut corrected) = (Rescoring::default(), None);
-    // A changed matrix.json could name any task.
-    if !findings.differences.contains_key(MATRIX_FILE)
-        && (rescore_into.is_some() || Rescoring::is_needed(&results, &findings)?)
-    {
-        let sandboxes = options.sandboxes(&original).await?;
-        let mut tasks = Tasks::new(&original, &sandboxes, &options.suites);
-        rescoring = Rescoring::of(&results, &mut tasks, &mut findings).await?;
-        if let Some(out) = rescore_into.as_deref().filter(|_| rescoring.can_correct(&findings)) {
-            corrected = Some((out, rescoring.write(&results, &findings, &mut tasks, out).await?));
+    let original = Original::read(&arguments.results)?;
+    arguments.rescore_into.as_deref().map(ResultsFolder::check_unused).transpose()?;
+    let findings = Findings::of_files(&arguments.results)?;
+    let mut report =
+        Report { findings, planned_runs: original.planned_runs(), ..Report::default() };
+    if let Err(error) = report.rescore(&arguments, &original).await {
+        // What differs is an answer, whatever could not be checked besides.
+        if report.findings.differences.is_empty() {
+            return Err(error);
+        }
+        progress::note(format!("error: scoring again stopped early: {error:#}"));
+    }
+    if arguments.rescore_into.is_some() && report.rescored_into.is_none() {
+        progress::note("Nothing was written, since more is amiss than verdicts.");
+    }
+    if arguments.json { report.print_json() } else { report.print_text() }?;
+    Ok(report.status().into())
+}
+
+impl Report {
+    async fn rescore(&mut self, arguments: &Arguments, original: &Original) -> Result<()> {
+        let Arguments { results, rescore_into, options, .. } = arguments;
+        let Self { findings, rescoring, .. } = self;
+        // A changed matrix.json could name any task.
+        if findings.differences.contains_key(MATRIX_FILE)
+            || (rescore_into.is_none() && !Rescoring::is_needed(results, findings)?)
+        {
+            return Ok(());
+        }
+        let sandboxes = options.sandboxes(original).await?;
+        let mut tasks = Tasks::new(original, &sandboxes, &options.suites);
+        rescoring.score(results, &mut tasks, findings).await?;
+        self.suites = tasks.suites_used();
+        if let Some(out) = rescore_into.as_deref().filter(|_| rescoring.can_correct(findings)) {
+            self.corrected = rescoring.write(results, findings, &mut tasks, out).await?;
+            self.rescored_into = Some(out.display().to_string());
+        }
+        Ok(())
+    }
+
+    fn status(&self) -> u8 {
+        match (self.findings.differences.len(), self.findings.unscored_runs.len()) {
+            (0, 0) => 0,
+            (0, _) => BAD_INPUT,
+            _ => NEGATIVE,
         }
     }
-    if rescore_into.is_some() && corrected.is_none() {
-        progress::note(
-            "Nothing was written, since more than verdicts differs. Restore the files first.",
+
+    fn corrected_runs(&self) -> impl Iterator<Item = &RunRecord> {
+        self.corrected.iter().filter(|run| run.outcome != Outcome::Quarantined)
+    }
+
+    fn runs_to_repeat(&self) -> impl Iterator<Item = &String> {
+        let misjudged = self.corrected.iter().filter(|run| run.outcome == Outcome::Quarantined);
+        let left_out =
+            self.findings.unfinished_runs.iter().filter(|_| self.rescored_into.is_some());
+        misjudged.map(|run| &run.setup.identity.run_id).chain(left_out)
+    }
+
+    fn print_json(&self) -> Result<()> {
+        let corrected = self.corrected_runs().map(|run| &run.setup.identity.run_id);
+        output::json(&json!({
+            "ok": self.status() == 0,
+            "differences": self.findings.differences,
+            "unscored_runs": self.findings.unscored_runs,
+            "unfinished_runs": self.findings.unfinished_runs,
+            "planned_runs": self.planned_runs,
+            "intact_runs": self.findings.intact_runs.len(),
+            "rescored_submissions": self.rescoring.submissions,
+            "suites": self.suites,
+            "closed": self.findings.is_closed,
+            "rescored_into": self.rescored_into,
+            "corrected_runs": Vec::from_iter(corrected),
+            "runs_to_repeat": Vec::from_iter(self.runs_to_repeat()),
+        }))
+    }
+
+    fn print_text(&self) -> Result<()> {
+        let (findings, mut lines) = (&self.findings, Vec::new());
+        for (subject, problems) in &findings.differences {
+            lines.extend(problems.iter().map(|problem| format!("differs: {subject}: {problem}")));
+        }
+        lines.extend(
+            findings
+                .unscored_runs
+                .iter()
+                .map(|(id, cause)| format!("not scored again: {id}: {cause}")),
         );
+        lines.extend(
+            findings.unfinished_runs.iter().map(|id| format!("unfinished, so not checked: {id}")),
+        );
+        lines.extend(self.suites.iter().map(|suite| format!("Oracles were taken from {suite}")));
+        if !findings.is_closed {
+            lines.push(
+                "The manifest is not closed, so runs may be missing from the end.".to_owned(),
+            );
+        }
+        lines.push(format!(
+            "{}. Runs with intact files: {} of {} planned. Submissions scored again: {}.",
+            if self.status() == 0 { "Verified" } else { "NOT verified" },
+            findings.intact_runs.len(),
+            self.planned_runs,
+            self.rescoring.submissions
+        ));
+        let outcome = |run: &RunRecord| {
+            format!("now {}: {}", text::name_of(run.outcome), run.setup.identity.run_id)
+        };
+        lines.extend(self.corrected_runs().map(outcome));
+        lines.extend(self.runs_to_repeat().map(|id| format!("must be repeated: {id}")));
+        lines
+            .extend(self.rescored_into.iter().map(|folder| format!("Corrected results: {folder}")));
+        lines.iter().try_for_each(|line| output::line(text::plain(line).replace('\n', " ")))
     }
-    match json {
-        true => print_json(&findings, &rescoring, corrected),
-        false => print_text(&findings, &rescoring, corrected),
-    }?;
-    Ok(if findings.differences.is_empty() { ExitCode::SUCCESS } else { NEGATIVE.into() })
-}
-
-/// The folder that was written, and the runs that were changed in it.
-type Corrected<'a> = Option<(&'a Path, Vec<RunRecord>)>;
-
-fn print_json(findings: &Findings, rescoring: &Rescoring, corrected: Corrected<'_>) -> Result<()> {
-    let (folder, records) = corrected.unzip();
-    let ids = |must_be_repeated: bool| {
-        let runs = records.iter().flatten();
-        let runs = runs.filter(|run| (run.outcome == Outcome::Quarantined) == must_be_repeated);
-        Vec::from_iter(runs.map(|run| &run.setup.identity.run_id))
-    };
-    output::json(&json!({
-        "ok": findings.differences.is_empty(),
-        "differences": findings.differences,
-        "intact_runs": findings.intact_runs.len(),
-        "rescored_submissions": rescoring.submissions,
-        "closed": findings.is_closed,
-        "unfinished_runs": findings.unfinished_runs,
-        "rescored_into": folder.map(Path::to_string_lossy),
-        "corrected_runs": ids(false),
-        "runs_to_repeat": ids(true),
-    }))
-}
-
-fn print_text(findings: &Findings, rescoring: &Rescoring, corrected: Corrected<'_>) -> Result<()> {
-    let mut lines = Vec::new();
-    for (subject, problems) in &findings.differences {
-        lines.extend(problems.iter().map(|problem| format!("differs: {subject}: {problem}")));
-    }
-    lines.extend(
-        findings.unfinished_runs.iter().map(|id| format!("unfinished, so not checked: {id}")),
-    );
-    if !findings.is_closed {
-        lines.push("The manifest is not closed, so runs may be missing from the end.".to_owned());
-    }
-    lines.push(format!(
-        "{}. Runs with intact files: {}. Submissions scored again: {}.",
-        if findings.differences.is_empty() { "Verified" } else { "NOT verified" },
-        findings.intact_runs.len(),
-        rescoring.submissions
-    ));
-    if let Some((folder, records)) = corrected {
-        lines.extend(records.iter().map(|run| match run.outcome {
-            Outcome::Quarantined => format!("must be repeated: {}", run.setup.identity.run_id),
-            outcome => format!("now {}: {}", text::name_of(outcome), run.setup.identity.run_id),
-        }));
-        lines.push(format!("Corrected results: {}", folder.display()));
-    }
-    output::line(text::plain(lines.join("\n")))
 }

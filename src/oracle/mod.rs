@@ -56,6 +56,10 @@ pub struct Oracle {
 impl Oracle {
     pub fn load(task: Task) -> Result<Self> {
         let path = task.private_folder.join(DEFINITION_FILE);
+        // A results folder can name any suite, and a FIFO would never be read to its end.
+        if path.exists() && !path.is_file() {
+            return Err(bad_input!("{}: not a regular file", path.display()));
+        }
         let text = user_file::read_text(&path)?;
         Self::new(task, &text).blame(path.display())
     }

@@ -100,14 +100,24 @@ impl Cell {
         // A core file would hold the guest's memory.
         setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
         nix::sys::prctl::set_no_new_privs()?;
-        if let (Some(id), Root::Host) = (self.user, &self.root) {
-            unistd::setgroups(&[])
+        match (self.user, &self.root) {
+            (_, Root::Jail(_)) => Ok(()),
+            (Some(id), _) => unistd::setgroups(&[])
                 .and_then(|()| unistd::setgid(Gid::from_raw(id)))
                 .and_then(|()| unistd::setuid(Uid::from_raw(id)))
-                .context("changing user")?;
+                .context("changing user"),
+            (None, _) => drop_capabilities().context("dropping capabilities"),
         }
-        Ok(())
     }
+}
+
+/// With no new privileges, not even root gets them back at exec.
+fn drop_capabilities() -> nix::Result<()> {
+    const VERSION_3: u32 = 0x2008_0522;
+    let (mut header, sets) = ([VERSION_3, 0], [0u32; 6]);
+    // SAFETY: both arrays have the layout that this version asks for, and outlive the call.
+    let result = unsafe { nix::libc::syscall(nix::libc::SYS_capset, &mut header, &sets) };
+    nix::errno::Errno::result(result).map(drop)
 }
 
 fn enter_user_namespace() -> Result<()> {

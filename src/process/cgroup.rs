@@ -39,18 +39,33 @@ impl Cgroup {
         let top = controlled.last().context(
             "this user controls no cgroup; start the harness with `systemd-run --user --scope`",
         )?;
+        // This comes first since it is refused in a group that holds processes, which the other
+        // controllers would turn into one of another type, for good.
+        top.enable("memory")
+            .context("no memory controller is free; use a host, not a container")?;
         let parent = top.child(PARENT);
         fs::create_dir_all(parent.folder()).context("creating a cgroup")?;
-        // Users are often not given every controller.
-        for controller in ["+cpu", "+memory", "+pids"] {
-            let _ = [&top, &parent].map(|group| group.set("cgroup.subtree_control", controller));
+        parent.enable("memory")?;
+        // Users are often not given these.
+        for controller in ["cpu", "pids"] {
+            let _ = top.enable(controller).and_then(|()| parent.enable(controller));
         }
-        ensure!(
-            parent.file("memory.max").exists(),
-            "{} has no memory controller to give; use a host, not a container",
-            top.folder().display()
-        );
         Ok(parent)
+    }
+
+    fn enable(&self, controller: &str) -> Result<()> {
+        self.set("cgroup.subtree_control", &format!("+{controller}"))
+    }
+
+    /// Fails unless the groups under this one can have every limit.
+    pub fn check_controllers(&self) -> Result<()> {
+        CGROUP_LIMITS.into_iter().try_for_each(|limit| {
+            ensure!(
+                self.file(limit).exists(),
+                "this host's cgroups have no {limit}; enable its controller"
+            );
+            Ok(())
+        })
     }
 
     pub fn child(&self, name: impl AsRef<Path>) -> Self {

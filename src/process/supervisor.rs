@@ -222,12 +222,26 @@ async fn watch(arguments: &Arguments, interrupt: &CancellationToken) -> Result<(
     Ok(())
 }
 
+/// Whatever the harness's own parent left open would be a way out of any cell.
+fn keep_descriptors_back() -> Result<()> {
+    let names = std::fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
+    for number in names.filter_map(|name| name.to_str()?.parse().ok()).filter(|number| *number > 2)
+    {
+        // SAFETY: the call takes plain integers, and only marks the descriptor.
+        unsafe { nix::libc::fcntl(number, nix::libc::F_SETFD, nix::libc::FD_CLOEXEC) };
+    }
+    Ok(())
+}
+
 fn start(arguments: &Arguments) -> Result<tokio::process::Child> {
     let (cell, program, stop_signal) =
         (arguments.cell.clone(), arguments.program.clone(), arguments.stop_signal);
     let mut command = tokio::process::Command::new(&program);
-    command.args(&arguments.arguments).stdin(Stdio::null()).process_group(0);
+    command.args(&arguments.arguments).stdin(Stdio::null());
+    keep_descriptors_back()?;
     let prepare = move || {
+        // In a session of its own, it cannot type into the user's terminal.
+        nix::unistd::setsid()?;
         if let Some(Err(error)) = cell.as_ref().map(|cell| cell.enter(&program)) {
             // Only an error's number would reach the parent.
             progress::note(format!("{error:#}"));

@@ -14,11 +14,15 @@ use std::path::{Path, PathBuf};
 /// Another version of the harness may label the same trace otherwise.
 const HEURISTIC_FIELDS: [&str; 2] = ["failure_label", "failure_evidence"];
 
+const MAX_PROBLEMS_PER_SUBJECT: usize = 20;
+
 /// What checking a folder has shown so far.
 #[derive(Default)]
 pub struct Findings {
     /// By a run's id, or by the name of a file that is no run's.
     pub differences: BTreeMap<String, Vec<String>>,
+    /// The runs whose task is missing or broken here, each with the cause.
+    pub unscored_runs: BTreeMap<String, String>,
     /// The finished runs whose files hold together, in the order of `runs.jsonl`.
     pub intact_runs: Vec<String>,
     /// Those that the harness is still making, or was killed in.
@@ -63,7 +67,10 @@ impl Findings {
     }
 
     pub fn add(&mut self, subject: &str, problem: impl AsRef<[u8]>) {
-        self.differences.entry(text::one_line(subject)).or_default().push(text::one_line(problem));
+        let problems = self.differences.entry(text::one_line(subject)).or_default();
+        if problems.len() < MAX_PROBLEMS_PER_SUBJECT {
+            problems.push(text::one_line(problem));
+        }
     }
 
     fn unless_failed<T>(&mut self, subject: &str, result: Result<T>) -> Option<T> {

@@ -9,11 +9,11 @@ use crate::suite::Selection;
 use crate::user_file::Format;
 use crate::vm::VmSize;
 use crate::{progress, text};
-use anyhow::{Context, Result};
-use serde::Deserialize;
+use anyhow::Result;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// The parts of `matrix.json` that it takes to set a run up again.
@@ -25,7 +25,9 @@ pub struct Original {
     pub limits: Limits,
     pub image: String,
     image_sha256: String,
-    suite: Option<PathBuf>,
+    suites: Vec<PathBuf>,
+    repeats: usize,
+    models: BTreeMap<String, IgnoredAny>,
     seeds: BTreeMap<String, String>,
     tasks: Vec<ListedTask>,
     #[serde(skip)]
@@ -50,16 +52,20 @@ impl Original {
         original.vm.check().blame(path.display())?;
         Ok(Self { whole, ..original })
     }
+
+    pub fn planned_runs(&self) -> usize {
+        (self.tasks.len() * self.models.len()).saturating_mul(self.repeats)
+    }
 }
 
 /// The tasks of a results folder, each found when it is first needed.
 pub struct Tasks<'a> {
     original: &'a Original,
     pub sandboxes: &'a Sandboxes,
-    /// If there are none, the suite that was run is tried, and then the seeds.
+    /// If there are none, the suites that were run are tried, and then the seeds.
     suites: &'a [PathBuf],
     /// By their place in the original's list.
-    found: BTreeMap<usize, Oracle>,
+    found: BTreeMap<usize, (Oracle, Option<PathBuf>)>,
 }
 
 impl<'a> Tasks<'a> {
@@ -78,37 +84,49 @@ impl<'a> Tasks<'a> {
         let listed = &self.original.tasks;
         let index = listed.iter().position(|it| it.task == task && it.seed.as_deref() == seed);
         let index = index.ok_or_else(|| bad_input!("{MATRIX_FILE} does not list {task}"))?;
-        Ok(match self.found.entry(index) {
+        let (oracle, _) = match self.found.entry(index) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry
                 .insert(search(self.original, &listed[index], self.suites, self.sandboxes).await?),
-        })
+        };
+        Ok(oracle)
+    }
+
+    /// The suites that oracles were taken from. Whoever made the results may have written those.
+    pub fn suites_used(&self) -> Vec<String> {
+        let suites = self.found.values().filter_map(|(_, suite)| suite.as_deref());
+        BTreeSet::from_iter(suites.map(|suite| suite.display().to_string())).into_iter().collect()
     }
 
     /// The `matrix.json` of results that these tasks have scored again.
     pub async fn rescored_matrix(&mut self, from: &Path) -> Result<Value> {
         let mut matrix = self.original.whole.clone();
         for (index, ListedTask { task, seed, .. }) in self.original.tasks.iter().enumerate() {
-            let digest = json!(self.find(task, seed.as_deref()).await?.digest());
-            let listed = matrix["tasks"].get_mut(index).and_then(Value::as_object_mut);
-            listed.context("a task is no object")?.insert("oracle_sha256".to_owned(), digest);
+            let entry = matrix["tasks"].get_mut(index).and_then(Value::as_object_mut);
+            // A task that is not here by now had no candidate, so no verdict rests on its oracle.
+            if let (Some(entry), Ok(oracle)) = (entry, self.find(task, seed.as_deref()).await) {
+                entry.insert("oracle_sha256".to_owned(), json!(oracle.digest()));
+            }
         }
-        if let [suite] = self.suites {
-            matrix["suite"] = json!(std::path::absolute(suite)?.to_str());
+        let absolute = |path: &Path| Ok(json!(std::path::absolute(path)?.to_string_lossy()));
+        if !self.suites.is_empty() {
+            matrix["suites"] =
+                self.suites.iter().map(|suite| absolute(suite)).collect::<Result<_>>()?;
         }
-        matrix["rescored_from"] = json!(std::path::absolute(from)?.to_str());
+        matrix["rescored_from"] = absolute(from)?;
         Ok(matrix)
     }
 }
 
+/// Also returns the suite that it is from, unless it is built in.
 async fn search(
     original: &Original,
     listed: &ListedTask,
     suites: &[PathBuf],
     sandboxes: &Sandboxes,
-) -> Result<Oracle> {
+) -> Result<(Oracle, Option<PathBuf>)> {
     let places: Vec<Option<&Path>> = match suites {
-        [] => original.suite.as_deref().map(Some).into_iter().chain([None]).collect(),
+        [] => original.suites.iter().map(|suite| Some(suite.as_path())).chain([None]).collect(),
         given => given.iter().map(|suite| Some(suite.as_path())).collect(),
     };
     let seed = listed.seed.as_ref().and_then(|label| original.seeds.get(label));
@@ -131,7 +149,7 @@ async fn search(
             if oracle.digest() != listed.oracle_sha256 {
                 progress::note(format!("The oracle of {} has changed since the run", listed.task));
             }
-            return Ok(oracle);
+            return Ok((oracle, place.map(Path::to_owned)));
         }
     }
     Err(bad_input!(

@@ -41,20 +41,20 @@ impl Rescoring {
     }
 
     /// Adds each verdict that differs to `findings`, and each run whose task is missing or broken.
-    pub async fn of(
+    pub async fn score(
+        &mut self,
         results: &Path,
         tasks: &mut Tasks<'_>,
         findings: &mut Findings,
-    ) -> Result<Self> {
-        let mut rescoring = Self::default();
+    ) -> Result<()> {
         for id in findings.intact_runs.clone() {
             let run = StoredRun::read(results, &id)?;
-            if let Err(error) = rescoring.add(&run, tasks, findings).await {
+            if let Err(error) = self.add(&run, tasks, findings).await {
                 let BadInput(cause) = error.downcast()?;
-                findings.add(&id, format!("it cannot be scored again: {cause}"));
+                findings.unscored_runs.insert(id, cause);
             }
         }
-        Ok(rescoring)
+        Ok(())
     }
 
     async fn add(
@@ -84,7 +84,8 @@ impl Rescoring {
 
     /// Whether verdicts are all that `findings` holds against the folder.
     pub fn can_correct(&self, findings: &Findings) -> bool {
-        findings.differences.keys().all(|subject| self.corrections.contains_key(subject))
+        findings.unscored_runs.is_empty()
+            && findings.differences.keys().all(|subject| self.corrections.contains_key(subject))
     }
 
     /// Writes every finished run into `out`, and returns the records of those that it corrected.
@@ -111,7 +112,9 @@ impl Rescoring {
                 }
             }
         }
-        folder.close()?;
+        if findings.is_closed {
+            folder.close()?;
+        }
         Ok(corrected)
     }
 }

@@ -60,7 +60,10 @@ impl Sandboxes {
 
     /// No untrusted code has run when this returns, so a failure is always the host's.
     pub async fn start(&self, contents: Contents<'_>) -> Result<Sandbox> {
-        let mut sandbox = self.boot(contents.submission_limit, BOOT_TIMEOUT).await?;
+        let (vm, link) = self.boot(contents.submission_limit, BOOT_TIMEOUT).await?;
+        let evidence = vm.observe(&self.cache).await.context("checking the VM's isolation")?;
+        self.require(&evidence)?;
+        let mut sandbox = Sandbox { vm, link, evidence, last_process: 0, broken: None };
         let mount_task = !contents.task.is_empty();
         if mount_task {
             let drive = drive::prepare(&self.cache, contents.task).await?;
@@ -82,16 +85,18 @@ impl Sandboxes {
         Ok(sandbox)
     }
 
-    pub(super) async fn boot(&self, submission_limit: u32, patience: Duration) -> Result<Sandbox> {
+    pub(super) async fn boot(
+        &self,
+        submission_limit: u32,
+        patience: Duration,
+    ) -> Result<(Vm, Link)> {
         let mut vm = self.launcher.launch(&self.files, self.size).await?;
         let link = timeout(patience, self.connect(&mut vm, submission_limit)).await;
         let link = link.unwrap_or_else(|_| Err(anyhow!("no answer in {} s", patience.as_secs())));
         let link = link.map_err(|error| {
             anyhow!("{}", format!("the VM did not boot: {error}\n{}", vm.last_words()).trim_end())
         })?;
-        let evidence = vm.observe(&self.cache).await.context("checking the VM's isolation")?;
-        self.require(&evidence)?;
-        Ok(Sandbox { vm, link, evidence, last_process: 0, broken: None })
+        Ok((vm, link))
     }
 
     fn require(&self, evidence: &Evidence) -> Result<()> {

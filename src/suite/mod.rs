@@ -77,7 +77,7 @@ impl Suite {
             task::select(names, &Self::ids(folder)?)?.iter().map(load).collect::<Result<_>>()?;
         let manifest = folder.join(MANIFEST_FILE);
         let manifest: Option<Manifest> =
-            manifest.exists().then(|| user_file::read_yaml(&manifest)).transpose()?;
+            manifest.is_file().then(|| user_file::read_yaml(&manifest)).transpose()?;
         Ok(Self { seed: manifest.map(|manifest| manifest.seed), oracles })
     }
 

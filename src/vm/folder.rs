@@ -29,11 +29,11 @@ pub fn drive_file(drive: &str) -> String {
 }
 
 pub struct VmFolder {
+    /// Kept open, since a VMM could put a link in its place. It closes first, or NFS would keep it.
+    task_drive: File,
     folder: TempDir,
     lock: File,
     cgroup: Option<Cgroup>,
-    /// Kept open, since a VMM could put a link in its place.
-    task_drive: File,
 }
 
 impl VmFolder {

@@ -34,8 +34,8 @@ pub struct Launcher {
     confinement: Confinement,
     /// Why it is not the strongest that the back end has, and the fix.
     shortfall: Option<String>,
-    /// The parent of the VMs' groups, if this user can make any.
-    cgroups: Option<Cgroup>,
+    /// The parent of the VMs' groups, or why this user can make none.
+    cgroups: Result<Cgroup, String>,
     can_change_user: bool,
     /// What the VMM printed when it was asked for its version.
     banner: String,
@@ -44,7 +44,7 @@ pub struct Launcher {
 impl Launcher {
     /// Tries each confinement, from the strongest down, on a VMM that only prints its version.
     pub async fn new(vmm: Arc<dyn Vmm>, programs: &Programs, cache: &Cache) -> Result<Self> {
-        let cgroups = Cgroup::create_parent();
+        let cgroups = Cgroup::create_parent().map_err(|error| format!("{error:#}"));
         VmFolder::reclaim(cache, cgroups.as_ref().ok())?;
         let mut launcher = Self {
             vmm,
@@ -52,15 +52,15 @@ impl Launcher {
             cache: cache.clone(),
             confinement: Confinement::Namespaces,
             shortfall: None,
-            cgroups: cgroups.as_ref().ok().cloned(),
+            cgroups,
             can_change_user: can_change_user(),
             banner: String::new(),
         };
         let mut shortfalls = Vec::new();
         if launcher.vmm.backend() == Backend::Firecracker {
-            let jailed = match cgroups {
+            let jailed = match launcher.check_limits() {
                 _ if !launcher.can_change_user => Err(anyhow!("it needs root; use sudo")),
-                Ok(_) => launcher.adopt(Confinement::Jailed).await,
+                Ok(()) => launcher.adopt(Confinement::Jailed).await,
                 Err(error) => Err(error),
             };
             let Err(error) = jailed else { return Ok(launcher) };
@@ -69,8 +69,8 @@ impl Launcher {
         if let Err(error) = launcher.adopt(Confinement::Namespaces).await {
             launcher.adopt(Confinement::Seccomp).await?;
             shortfalls.push(format!(
-                "namespaces cannot be used: {error:#}; run as root on a host, not in a container, \
-                 or allow unprivileged user namespaces"
+                "namespaces cannot be used: {error:#}; use a host, not a container, allow \
+                 unprivileged user namespaces or be root, and use Firecracker's static build"
             ));
         }
         launcher.shortfall = (!shortfalls.is_empty()).then(|| shortfalls.join(". And "));
@@ -79,7 +79,7 @@ impl Launcher {
 
     async fn adopt(&mut self, confinement: Confinement) -> Result<()> {
         self.confinement = confinement;
-        let folder = VmFolder::create(&self.cache, self.cgroups.as_ref())?;
+        let folder = VmFolder::create(&self.cache, self.cgroups.as_ref().ok())?;
         let mut trial = self.start(folder, vec!["--version".to_owned()], VmSize::DEFAULT).await?;
         let status = trial.end_within(TRIAL_TIMEOUT).await.context("the VMM hangs")??;
         ensure!(
@@ -104,12 +104,17 @@ impl Launcher {
         self.shortfall.as_deref()
     }
 
+    /// Fails, with the fix, unless its VMMs get every cgroup limit.
+    pub fn check_limits(&self) -> Result<()> {
+        self.cgroups.as_ref().map_err(|cause| anyhow!("{cause}"))?.check_controllers()
+    }
+
     pub fn banner(&self) -> &str {
         &self.banner
     }
 
     pub async fn launch(&self, files: &GuestFiles, size: VmSize) -> Result<Vm> {
-        let folder = VmFolder::create(&self.cache, self.cgroups.as_ref())
+        let folder = VmFolder::create(&self.cache, self.cgroups.as_ref().ok())
             .and_then(|folder| folder.link(files).map(|()| folder))
             .context("preparing a VM's folder")?;
         let arguments = self.vmm.boot_arguments(folder.path(), size)?;
@@ -169,9 +174,10 @@ impl Launcher {
 }
 
 fn limits(size: VmSize, overhead_mib: u64) -> [(&'static str, String); 4] {
-    let vcpus = u64::from(size.vcpus);
+    let (vcpus, guest_mib) = (u64::from(size.vcpus), u64::from(size.memory_mib));
+    let page_tables_mib = guest_mib / 128;
     [
-        ("memory.max", format!("{}M", u64::from(size.memory_mib) + overhead_mib)),
+        ("memory.max", format!("{}M", guest_mib + page_tables_mib + overhead_mib)),
         ("memory.swap.max", "0".to_owned()),
         // One more for the devices, so that a guest is not slowed by reading its drives.
         ("cpu.max", format!("{} 100000", (vcpus + 1) * 100_000)),

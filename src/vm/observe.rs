@@ -6,7 +6,7 @@ use crate::cache::Cache;
 use crate::digest;
 use crate::isolation::{Confinement, Device, Evidence, NAMESPACES};
 use crate::process::cgroup::Cgroup;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nix::libc::{O_ACCMODE, O_RDONLY};
 use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
 use std::collections::BTreeMap;
@@ -49,6 +49,8 @@ impl Vm {
         }
         let program = PathBuf::from(format!("/proc/self/fd/{}", view.program.as_raw_fd()));
         let status = fs::read_to_string(process.0.join("status"))?;
+        let uid = field(&status, "Uid:")?.parse()?;
+        ensure!(self.cell.user.is_none_or(|user| user == uid), "the VMM still runs as user {uid}");
         Ok(Evidence {
             confinement: self.confinement,
             vmm_version: version,
@@ -57,7 +59,7 @@ impl Vm {
                 Confinement::Jailed => digest::of_file(&program)?,
                 _ => cache.digest_of(&program).await?,
             },
-            uid: field(&status, "Uid:")?.parse()?,
+            uid,
             gid: field(&status, "Gid:")?.parse()?,
             capabilities: u64::from_str_radix(field(&status, "CapPrm:")?, 16)?,
             seccomp_mode: process.seccomp_mode()?,

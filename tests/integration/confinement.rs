@@ -8,6 +8,7 @@ use crackmebench::cache::Cache;
 use crackmebench::sandbox::{Command as GuestCommand, Contents, Fault};
 use crackmebench::vm::VmSize;
 use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
@@ -30,6 +31,8 @@ fn cgroup_of(pid: impl std::fmt::Display) -> PathBuf {
 async fn the_evidence_is_what_anyone_on_the_host_can_see() {
     let sandboxes = support::sandboxes(VmSize::DEFAULT).await;
     let mut users = Vec::new();
+    // As a careless parent of the harness might leave it.
+    let _inherited = nix::unistd::dup(File::open("/etc/passwd").unwrap()).unwrap();
     for _ in 0..2 {
         let sandbox = sandboxes.start(Contents::default()).await.unwrap();
         let (evidence, pid) = (json!(sandbox.evidence()), sandbox.vm().pid());
@@ -50,12 +53,16 @@ async fn the_evidence_is_what_anyone_on_the_host_can_see() {
         let drives =
             evidence["devices"].as_array().unwrap().iter().filter(|it| it["read_only"] == true);
         assert_eq!(drives.count(), 3);
+        let open =
+            fs::read_dir(process("fd")).unwrap().flat_map(|fd| fs::read_link(fd.unwrap().path()));
+        assert!(!Vec::from_iter(open).contains(&"/etc/passwd".into()));
+        assert_eq!(nix::unistd::getsid(Some(Pid::from_raw(pid))).unwrap().as_raw(), pid);
         assert_ne!(uid, 0);
         users.push(uid);
         if is_jailed() {
             assert_fields(&evidence, json!({"confinement": "jailed", "has_own_root": true}));
             let limits =
-                json!({"cpu.max": "200000 100000", "memory.max": "2415919104", "pids.max": "129"});
+                json!({"cpu.max": "200000 100000", "memory.max": "2432696320", "pids.max": "129"});
             assert_eq!(evidence["cgroup_limits"], limits);
             assert!(
                 Path::new(&process("root/dev/kvm")).exists()
@@ -97,7 +104,7 @@ fn a_user_without_root_gets_what_the_host_allows_and_the_record_says_which() {
         evidence_without_root("echo 0 >/proc/sys/user/max_user_namespaces", &backend);
     assert_fields(
         &evidence,
-        json!({"confinement": "seccomp", "namespaces": [], "seccomp_mode": 2}),
+        json!({"confinement": "seccomp", "namespaces": [], "capabilities": 0}),
     );
     printed.says(&["confinement is only \"seccomp\"", "allow unprivileged user namespaces"]);
 
@@ -167,7 +174,7 @@ async fn a_vmm_killed_at_its_own_memory_limit_earns_no_retry() {
     // Where the host gives no cgroup, the same signal can only have come from outside.
     match is_limited {
         true => fs::write(cgroup_of(sandbox.vm().pid()).join("memory.max"), "1M").unwrap(),
-        false => kill(nix::unistd::Pid::from_raw(sandbox.vm().pid()), Signal::SIGKILL).unwrap(),
+        false => kill(Pid::from_raw(sandbox.vm().pid()), Signal::SIGKILL).unwrap(),
     }
     let fault =
         sandbox.run(GuestCommand::shell("sleep 900", Duration::from_secs(240))).await.unwrap_err();

@@ -194,16 +194,20 @@ fn a_guest_that_abuses_its_channel_or_console_fails_its_run() {
         (send("000003e8ab") + "echo c >/proc/sysrq-trigger", "went away"),
         (send("0000000101"), "out of turn"),
         (send("00000008c3f1a09e5b7d2246"), "broke the protocol"),
-        ("yes >/dev/console".to_owned(), "flooded its console"),
+        // A flood through /dev/console, with its interrupts, locks up the lab's emulated host.
+        (
+            r"for n in {1..300}; do printf '<0>%0900d\n' $n >/dev/kmsg; done".to_owned(),
+            "flooded its console",
+        ),
     ];
     let workspace = Workspace::with_a_root_agent();
     for (number, (command, _)) in cases.iter().enumerate() {
-        let replies = [format!("{command}\nsleep 900"), submit_password(&support::password())];
-        workspace.write(&number.to_string(), replies.map(|command| reply(&command)).join("\n"));
+        let replies = [command, &submit_password(&support::password())];
+        workspace.write(&number.to_string(), replies.map(|command| reply(command)).join("\n"));
     }
     let models =
         Vec::from_iter((0..cases.len()).map(|number| format!("script:{number}"))).join(",");
-    workspace.run(&format!("--tasks S01 --command-timeout 240 --models {models}")).exits(0);
+    workspace.run(&format!("--tasks S01 --command-timeout 150 --models {models}")).exits(0);
 
     assert_eq!(workspace.runs().len(), cases.len());
     for (run, (_, cause)) in workspace.runs().iter().zip(cases) {

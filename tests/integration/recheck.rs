@@ -55,7 +55,11 @@ fn any_change_to_a_run_is_found_and_the_run_named() {
     let workspace = Workspace::new();
     workspace.copy_task(S01);
     let [id, innocent] = workspace.guess([&["wrong"], &[]]);
-    workspace.vm_command("verify results").exits(0).says(&["intact files: 2", "scored again: 1"]);
+    workspace.vm_command("verify results").exits(0).says(&[
+        "intact files: 2 of 2",
+        "scored again: 1",
+        "Oracles were taken from",
+    ]);
     Command::new("sha256sum")
         .args(["--check", "--strict", "SHA256SUMS"])
         .current_dir(workspace.path("results"))
@@ -105,6 +109,10 @@ fn any_change_to_a_run_is_found_and_the_run_named() {
         .exits(1)
         .says(&["Nothing was written"]);
     assert!(!workspace.path("fixed").exists());
+    workspace
+        .vm_command("verify copy --rescore-into fixed --image absent")
+        .exits(1)
+        .says(&[&id, "no image"]);
 
     // Files that all agree with each other still have to get past the binary.
     workspace.copy_results();
@@ -151,7 +159,7 @@ fn a_mended_oracle_corrects_what_it_can_and_lists_the_rest() {
     workspace.replace(metadata, "Solve it", "Solve another");
     workspace
         .vm_command("verify results")
-        .exits(1)
+        .exits(2)
         .says(&["not those that the agent was given", "--suite"]);
 }
 
