@@ -125,6 +125,24 @@ impl Cache {
         Ok(entry)
     }
 
+    /// Those that are whole.
+    pub fn entries(&self, kind: &str) -> Result<Vec<PathBuf>> {
+        let mut entries = files::list(&self.folder(kind)?)?;
+        entries.retain(|entry| entry.extension().is_none());
+        Ok(entries)
+    }
+
+    /// It goes at once, and may be gone already.
+    pub fn remove(&self, entry: &Path) {
+        if let Ok(bin) = tempfile::Builder::new()
+            .suffix(".removed")
+            .prefix("entry-")
+            .tempdir_in(entry.with_file_name(""))
+        {
+            let _ = fs::rename(entry, bin.path());
+        }
+    }
+
     /// A file's SHA-256, which is worked out anew only when the file has been replaced or written to.
     pub async fn digest_of(&self, path: &Path) -> Result<String> {
         let file = path.metadata().with_context(|| format!("reading {}", path.display()))?;

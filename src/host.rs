@@ -10,3 +10,13 @@ pub fn processor() -> String {
     let model = line.and_then(|line| line.split_once(':')).map(|(_, model)| model.trim());
     model.unwrap_or("unknown").to_owned()
 }
+
+/// What a guest's view of its machine depends on, besides its VMM.
+pub fn virtualisation() -> String {
+    let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let first = processors.lines().take_while(|line| !line.is_empty());
+    let labels = ["vendor_id", "cpu family", "model", "stepping", "microcode", "flags"];
+    let traits = first.filter(|line| labels.iter().any(|label| line.starts_with(label)));
+    let kernel = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    String::from_iter(traits.chain([kernel.as_str()]))
+}

@@ -52,6 +52,9 @@ pub struct Evidence {
     pub devices: Vec<Device>,
     /// Of the kernel, the initramfs and each drive.
     pub sha256: BTreeMap<String, String>,
+    /// The checksum of the snapshot that it was restored from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

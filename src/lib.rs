@@ -5,6 +5,7 @@
 
 mod agent;
 mod attempt;
+mod bench;
 mod bundle;
 pub mod cache;
 pub mod cli;

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
 use std::time::Duration;
-use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 // As `timeout` and the shells have them.
 const TIMED_OUT: u8 = 124;
@@ -73,15 +73,15 @@ pub fn status_of(program: &str, ending: Ending) -> u8 {
 }
 
 async fn relay(process: &mut Process<'_>) -> Result<Ending> {
-    let (mut stdin, mut buffer, mut wants_input) = (tokio::io::stdin(), vec![0; 64 << 10], true);
+    let (mut stdin, mut wants_input) = (super::input::chunks(), true);
     loop {
         let event = tokio::select! {
             event = process.next() => event?,
-            read = stdin.read(&mut buffer), if wants_input => {
+            read = stdin.recv(), if wants_input => {
                 wants_input = false;
                 match read {
-                    Ok(count @ 1..) => process.input(buffer[..count].to_vec()).await?,
-                    _ => process.close_input().await?,
+                    Some(bytes) => process.input(bytes).await?,
+                    None => process.close_input().await?,
                 }
                 continue;
             }

@@ -5,7 +5,7 @@ use super::output;
 use crate::bundle::{self, Expectations, Part};
 use crate::cache::Cache;
 use crate::digest;
-use crate::image::{GuestFiles, ImageSource, Recipe};
+use crate::image::{GuestFiles, ImageSource, Recipe, ToolImage};
 use anyhow::Result;
 use serde_json::json;
 use std::path::PathBuf;
@@ -20,6 +20,9 @@ pub enum Command {
         /// Build a recipe of your own, which extends the default and names the image
         #[arg(long, value_name = "FILE", conflicts_with = "image")]
         recipe: Option<PathBuf>,
+        /// Take the tools from this folder, in which a checkout's rootfs/build has built them
+        #[arg(long, value_name = "DIR", conflicts_with_all = ["image", "recipe"])]
+        from: Option<PathBuf>,
     },
     /// List the images that --image can name
     List {
@@ -51,7 +54,7 @@ pub enum Command {
         #[arg(long, value_name = "DIR", default_value = "suites")]
         suites_into: PathBuf,
     },
-    /// Free the name of a built or imported image; `default` then means the built-in recipe again
+    /// Free the name of a built or imported image; a built-in name then has its own meaning again
     Forget {
         /// The image
         name: String,
@@ -61,7 +64,7 @@ pub enum Command {
 pub async fn run(command: Command) -> Result<ExitCode> {
     let cache = Cache::from_environment()?;
     match command {
-        Command::Build { image, recipe } => build(&cache, image, recipe).await,
+        Command::Build { image, recipe, from } => build(&cache, image, recipe, from).await,
         Command::List { json } => list(&cache, json),
         Command::Export { file, image, suites } => {
             let (programs, source) = (options::programs()?, image.source(&cache)?);
@@ -76,11 +79,19 @@ pub async fn run(command: Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn build(cache: &Cache, image: ImageOption, recipe: Option<PathBuf>) -> Result<()> {
+async fn build(
+    cache: &Cache,
+    image: ImageOption,
+    recipe: Option<PathBuf>,
+    from: Option<PathBuf>,
+) -> Result<()> {
     let source = match &recipe {
         Some(path) => ImageSource::Recipe(Recipe::read(path)?),
         None => image.source(cache)?,
     };
+    if let (Some(built), ImageSource::Recipe(recipe)) = (from, &source) {
+        ToolImage::adopt(cache, recipe, &built).await?;
+    }
     let files = GuestFiles::prepare(cache, &options::programs()?, &source).await?;
     if let (Some(_), ImageSource::Recipe(recipe)) = (recipe, &source) {
         ImageSource::remember(cache, recipe, &files)?;

@@ -1,8 +1,10 @@
 //! The command line. Results go to stdout, and progress and errors to stderr.
 
+mod bench;
 mod doctor;
 mod exec;
 mod image;
+mod input;
 mod options;
 mod output;
 mod replay;
@@ -21,6 +23,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use signals::{until, watch_for_interrupt};
 use std::process::ExitCode;
+use std::time::Duration;
 use tokio::runtime::Builder;
 
 /// The answer is no: a candidate was rejected, or a check failed.
@@ -28,6 +31,8 @@ const NEGATIVE: u8 = 1;
 const BAD_INPUT: u8 = 2;
 /// The host or a provider failed, the command was interrupted, or runs are quarantined.
 const FAULT: u8 = 3;
+/// How long the exit waits for the last VMs to be gone. Their supervisors would finish the job.
+const TEARDOWN_TIME: Duration = Duration::from_secs(10);
 
 /// Measures how well AI agents reverse-engineer educational CrackMes, in microVMs
 #[derive(Parser)]
@@ -59,6 +64,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Run a stored run's commands in a new VM, and show where the output differs
     Replay(replay::Arguments),
+    /// Measure how quick and how small the VMs are on this host, beside containers
+    Bench(bench::Arguments),
     #[command(hide = true)]
     Supervise(supervisor::Arguments),
 }
@@ -79,8 +86,7 @@ fn start(command: Command) -> Result<ExitCode> {
     };
     let runtime = builder.enable_all().build()?;
     let status = runtime.block_on(dispatch(command));
-    // A read of stdin cannot be cancelled, and must not hold up the exit.
-    runtime.shutdown_background();
+    runtime.shutdown_timeout(TEARDOWN_TIME);
     status
 }
 
@@ -95,6 +101,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Shell(arguments) => until(&interrupt, shell::run(arguments)).await,
         Command::Verify(arguments) => until(&interrupt, verify::run(arguments)).await,
         Command::Replay(arguments) => until(&interrupt, replay::run(arguments)).await,
+        Command::Bench(arguments) => until(&interrupt, bench::run(arguments)).await,
         Command::Run(arguments) => run::run(arguments, &interrupt).await,
         Command::Supervise(arguments) => {
             supervisor::supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)

@@ -86,7 +86,7 @@ pub async fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<
     let missing = selection.missing.clone();
     allow(&Vec::from_iter(missing.iter().cloned().chain(selection.unscorable())))?;
 
-    let sandboxes = signals::until(interrupt, arguments.vm.sandboxes()).await?;
+    let sandboxes = signals::until(interrupt, arguments.vm.sandboxes()).await?.pooled();
     let suites = signals::until(interrupt, selection.load(&sandboxes)).await?;
     let limits = Limits {
         time_limit_seconds: arguments.time_limit,

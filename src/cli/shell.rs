@@ -12,7 +12,7 @@ use nix::sys::termios::{self, FlushArg, SetArg, Termios};
 use std::io::{IsTerminal, Write, stdin, stdout};
 use std::process::ExitCode;
 use std::time::Duration;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::signal::unix::{SignalKind, signal};
 
 const SESSION_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -57,10 +57,10 @@ pub async fn enter(sandbox: &mut Sandbox) -> Result<ExitCode> {
 }
 
 async fn relay(process: &mut Process<'_>) -> Result<Ending> {
-    let (mut keyboard, mut screen) = (tokio::io::stdin(), tokio::io::stdout());
+    let (mut keyboard, mut screen) = (super::input::chunks(), tokio::io::stdout());
     let (mut resizes, mut filter) =
         (signal(SignalKind::window_change())?, TerminalFilter::default());
-    let (mut buffer, mut waiting, mut takes_input) = ([0; 4096], Vec::new(), true);
+    let (mut waiting, mut takes_input) = (Vec::new(), true);
     loop {
         tokio::select! {
             event = process.next() => match event? {
@@ -72,7 +72,7 @@ async fn relay(process: &mut Process<'_>) -> Result<Ending> {
                 ProcessEvent::Exit(ending) => return Ok(ending),
                 ProcessEvent::Skipped(..) | ProcessEvent::Exceeded(_) => {}
             },
-            read = keyboard.read(&mut buffer) => match &buffer[..read?] {
+            read = keyboard.recv() => match &read.unwrap_or_default()[..] {
                 [] => bail!("the terminal was closed"),
                 keys if keys.contains(&LEAVE) => return Ok(Ending::Exited(0)),
                 keys => waiting.extend(keys.iter().take(MAX_WAITING_BYTES - waiting.len())),

@@ -67,7 +67,7 @@ impl Report {
         {
             return Ok(());
         }
-        let sandboxes = options.sandboxes(original).await?;
+        let sandboxes = options.sandboxes(original).await?.pooled();
         let mut tasks = Tasks::new(original, &sandboxes, &options.suites);
         rescoring.score(results, &mut tasks, findings).await?;
         self.suites = tasks.suites_used();

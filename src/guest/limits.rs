@@ -21,8 +21,12 @@ const KERNEL_SHARE: u64 = 32;
 static REPORTED_OUT_OF_MEMORY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 static HAS_UNREPORTED_PROCESS_KILL: AtomicBool = AtomicBool::new(false);
 
+pub fn available_kib() -> Result<u64> {
+    Ok(number_after("MemAvailable:", &fs::read_to_string("/proc/meminfo")?))
+}
+
 pub fn impose() -> Result<()> {
-    let available_kib = number_after("MemAvailable:", &fs::read_to_string("/proc/meminfo")?);
+    let available_kib = available_kib()?;
     let memory_kib = available_kib.saturating_sub(INIT_RESERVE_KIB + available_kib / KERNEL_SHARE);
     for (file, value) in [
         // With `cpu`, init competes with the commands as one, however many processes they have.

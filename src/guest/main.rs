@@ -25,6 +25,7 @@ mod reaper;
 mod session;
 mod spawn;
 mod submissions;
+mod warm;
 
 use anyhow::Result;
 use std::process::ExitCode;

@@ -4,7 +4,7 @@ use super::channel::Listener;
 use super::descriptor::Descriptor;
 use super::process::Process;
 use super::reaper::Reaper;
-use super::{attach, cgroup, files, submissions};
+use super::{attach, cgroup, files, submissions, warm};
 use crate::protocol::{Codec, Ending, Event, ProcessEvent, ProcessId, Request, VERSION};
 use anyhow::Result;
 use futures_util::{SinkExt, StreamExt};
@@ -109,6 +109,7 @@ impl Guest {
             Request::WriteFile { path, executable, bytes } => {
                 files::write(&path, executable, &bytes)?
             }
+            Request::Warm => warm::read_tools()?,
             Request::Kill(id) => cgroup::kill(id).await?,
             Request::SetFrozen(frozen) => cgroup::set_frozen(frozen).await?,
             Request::Attach(request) => {

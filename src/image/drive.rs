@@ -8,7 +8,7 @@ use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// Every file belongs to root, and no extended attribute of the host's gets in.
-pub(super) const MKFS_OPTIONS: [&str; 3] = ["--quiet", "--all-root", "-x-1"];
+const MKFS_OPTIONS: [&str; 3] = ["--quiet", "--all-root", "-x-1"];
 /// With no time and no random id in it, a drive's bytes depend on its files alone.
 const REPRODUCIBLE: [&str; 2] = ["-T0", "-U00000000-0000-0000-0000-000000000000"];
 const FILE: &str = "drive.erofs";

@@ -1,4 +1,4 @@
-//! The guest kernel: Debian's prebuilt one, as an ELF file, with the modules that a guest needs.
+//! The guest kernel, as an ELF file, with the modules that a guest needs.
 
 use crate::cache::Cache;
 use crate::process::{MMDEBSTRAP, Programs};
@@ -13,7 +13,30 @@ use std::process::Command;
 
 const DOWNLOAD_SCRIPT: &str = include_str!("../../kernel/download");
 const MODULE_LIST: &str = include_str!("../../kernel/modules.txt");
+const BUILD_SCRIPT: &str = include_str!("../../kernel/build");
+const MINIMAL_CONFIG: &str = include_str!("../../kernel/minimal.config");
 const MANIFEST_FILE: &str = "kernel.json";
+const FILE: &str = "vmlinux";
+
+/// Where a kernel comes from.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KernelKind {
+    /// Debian's, for cloud machines.
+    #[default]
+    Prebuilt,
+    /// Compiled here, with no more than a guest needs.
+    Minimal,
+}
+
+impl KernelKind {
+    pub(super) fn key(self) -> String {
+        digest::of_parts(match self {
+            Self::Prebuilt => [DOWNLOAD_SCRIPT, MODULE_LIST],
+            Self::Minimal => [BUILD_SCRIPT, MINIMAL_CONFIG],
+        })
+    }
+}
 
 /// A kernel that both back ends can boot.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -28,13 +51,22 @@ pub struct Kernel {
 impl Kernel {
     pub(crate) const KIND: &str = "kernels";
 
-    pub(super) fn key() -> String {
-        digest::of_parts([DOWNLOAD_SCRIPT, MODULE_LIST])
-    }
-
-    pub(super) async fn prepare(cache: &Cache, programs: &Programs) -> Result<Self> {
-        let build = async |folder: &Path| build(folder, programs).await;
-        Self::open(&cache.entry(Self::KIND, &Self::key(), build).await?)
+    pub(super) async fn prepare(
+        cache: &Cache,
+        programs: &Programs,
+        kind: KernelKind,
+    ) -> Result<Self> {
+        let build = async |folder: &Path| {
+            let version = match kind {
+                KernelKind::Prebuilt => download(folder, programs).await?,
+                KernelKind::Minimal => compile(folder, programs).await?,
+            };
+            let sha256 = digest::of_file(&folder.join(FILE))?;
+            let kernel =
+                Self { format: Format::CURRENT, version, sha256, folder: folder.to_owned() };
+            files::write_json(&folder.join(MANIFEST_FILE), &kernel)
+        };
+        Self::open(&cache.entry(Self::KIND, &kind.key(), build).await?)
     }
 
     pub(crate) fn open(folder: &Path) -> Result<Self> {
@@ -46,16 +78,33 @@ impl Kernel {
     }
 
     pub fn path(&self) -> PathBuf {
-        self.folder.join("vmlinux")
+        self.folder.join(FILE)
     }
 
     /// Their names sort in the order in which they must load.
     pub(super) fn modules(&self) -> Result<Vec<PathBuf>> {
-        files::list(&self.folder.join("modules"))
+        let modules = self.folder.join("modules");
+        if modules.exists() { files::list(&modules) } else { Ok(Vec::new()) }
     }
 }
 
-async fn build(folder: &Path, programs: &Programs) -> Result<()> {
+/// Returns the kernel's version.
+async fn compile(folder: &Path, programs: &Programs) -> Result<String> {
+    super::check_can_build()?;
+    let step = Step::start("Compiling the minimal kernel");
+    let (config, version_file) = (folder.join("config"), folder.join("version"));
+    files::write(&config, MINIMAL_CONFIG)?;
+    let mut script = Command::new("/bin/sh");
+    script.args(["-c", BUILD_SCRIPT, "build"]).arg(&config).arg(folder);
+    programs.run_tool(&mut script, &step).await.context("compiling the kernel")?;
+    let version = String::from_utf8(files::read(&version_file)?)?.trim().to_owned();
+    std::fs::remove_file(version_file)?;
+    step.finish(&version);
+    Ok(version)
+}
+
+/// Returns the kernel's version.
+async fn download(folder: &Path, programs: &Programs) -> Result<String> {
     MMDEBSTRAP.find()?;
     let step = Step::start("Fetching Debian's kernel");
     let package = folder.join("package");
@@ -68,13 +117,7 @@ async fn build(folder: &Path, programs: &Programs) -> Result<()> {
         .context("the package has no modules")?;
     let version = module_tree.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let elf = unpack_elf(&files::read(&package.join(format!("boot/vmlinuz-{version}")))?)?;
-    let kernel = Kernel {
-        format: Format::CURRENT,
-        version,
-        sha256: digest::of_bytes(&elf),
-        folder: folder.to_owned(),
-    };
-    files::write(&kernel.path(), elf)?;
+    files::write(&folder.join(FILE), elf)?;
 
     let mut modules = ModuleSet::new(&module_tree)?;
     MODULE_LIST
@@ -85,8 +128,8 @@ async fn build(folder: &Path, programs: &Programs) -> Result<()> {
         files::write(&folder.join(format!("modules/{position:02}-{name}.ko")), bytes)?;
     }
     std::fs::remove_dir_all(package)?;
-    step.finish(&kernel.version);
-    files::write_json(&folder.join(MANIFEST_FILE), &kernel)
+    step.finish(&version);
+    Ok(version)
 }
 
 /// Takes the ELF file out of a bzImage, as the x86 boot protocol lays it out. It boots faster, and

@@ -37,7 +37,7 @@ impl GuestFiles {
         let (image_name, tools, image, kernel) = match source {
             ImageSource::Recipe(recipe) => {
                 let image = ToolImage::prepare(cache, programs, recipe).await?;
-                let kernel = Kernel::prepare(cache, programs).await?;
+                let kernel = Kernel::prepare(cache, programs, recipe.kernel).await?;
                 (recipe.name.clone(), recipe.list_tools(&image.packages)?, image, kernel)
             }
             ImageSource::Stored(StoredImage { name, tools, .. }) => {
@@ -50,6 +50,30 @@ impl GuestFiles {
         let initramfs = initramfs::prepare(cache, &programs.init, &kernel).await?;
         let harness_drive = harness_drive::prepare(cache, &tools).await?;
         Ok(Self { image_name, kernel, initramfs, image, tools, harness_drive })
+    }
+
+    /// An imported kernel that is not the minimal one counts, so that this needs no network.
+    pub async fn with_the_prebuilt_kernel(
+        &self,
+        cache: &Cache,
+        programs: &Programs,
+    ) -> Result<Self> {
+        if !self.kernel.modules()?.is_empty() {
+            return Ok(self.clone());
+        }
+        let kernel = Kernel::prepare(cache, programs, kernel::KernelKind::Prebuilt).await?;
+        let initramfs = initramfs::prepare(cache, &programs.init, &kernel).await?;
+        Ok(Self { kernel, initramfs, ..self.clone() })
+    }
+
+    /// Each file, with the name that it has in a run's evidence.
+    pub fn by_name(&self) -> [(&'static str, PathBuf); 4] {
+        [
+            ("kernel", self.kernel.path()),
+            ("initramfs", self.initramfs.clone()),
+            ("image", self.image.path()),
+            ("harness", self.harness_drive.clone()),
+        ]
     }
 }
 

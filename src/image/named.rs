@@ -1,9 +1,9 @@
 //! From the name in `--image` to an image.
 //!
 //! A user's own image, and one that was imported, is a small record in the cache that points at its
-//! parts. `default` needs no record, but an imported one takes the place of the built-in recipe.
+//! parts. A built-in one needs no record, but an imported one of its name takes its place.
 
-use super::recipe::{DEFAULT_IMAGE, ListedTool, Recipe};
+use super::recipe::{BUILT_IN_IMAGES, ListedTool, Recipe};
 use super::{GuestFiles, Kernel, ToolImage};
 use crate::cache::Cache;
 use crate::error::{Blame, bad_input};
@@ -41,8 +41,8 @@ impl ImageSource {
         if record.exists() {
             return Ok(Self::Stored(files::read_json(&record)?));
         }
-        if name == DEFAULT_IMAGE {
-            return Ok(Self::Recipe(Recipe::built_in()?));
+        if let Some((_, kernel)) = BUILT_IN_IMAGES.iter().find(|(known, _)| *known == name) {
+            return Ok(Self::Recipe(Recipe::built_in(name, *kernel)?));
         }
         Err(bad_input!(
             "there is no image named {name:?}; use --image {}, or make it with `crackmebench image \
@@ -51,19 +51,20 @@ impl ImageSource {
         ))
     }
 
-    /// `default` comes first.
+    /// The built-in ones come first.
     pub fn names(cache: &Cache) -> Result<Vec<String>> {
         let records = files::list(&cache.folder(KIND)?)?;
         let names = records.iter().filter_map(|path| path.file_name()?.to_str());
         let names = names.filter_map(|name| name.strip_suffix(".json"));
-        let others = names.filter(|name| *name != DEFAULT_IMAGE);
-        Ok([DEFAULT_IMAGE].into_iter().chain(others).map(str::to_owned).collect())
+        let built_in = BUILT_IN_IMAGES.map(|(name, _)| name);
+        let others = names.filter(|name| !built_in.contains(name));
+        Ok(built_in.into_iter().chain(others).map(str::to_owned).collect())
     }
 
     /// Its image and kernel, if there is nothing left to build or download.
     pub fn cached(&self, cache: &Cache) -> Result<Option<(ToolImage, Kernel)>> {
         let (image, kernel) = match self {
-            Self::Recipe(recipe) => (ToolImage::key(recipe), Kernel::key()),
+            Self::Recipe(recipe) => (ToolImage::key(recipe), recipe.kernel.key()),
             Self::Stored(stored) => (stored.image.clone(), stored.kernel.clone()),
         };
         let parts = cache.find(ToolImage::KIND, &image).zip(cache.find(Kernel::KIND, &kernel));
@@ -87,7 +88,7 @@ impl ImageSource {
             name: recipe.name.clone(),
             imported: false,
             image: ToolImage::key(recipe),
-            kernel: Kernel::key(),
+            kernel: recipe.kernel.key(),
             vmm: None,
             tools: files.tools.clone(),
         };

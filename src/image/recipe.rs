@@ -1,6 +1,7 @@
 //! What goes into a tool image: the default recipe, and what a user's own adds to it.
 
 use super::drive::{self, DriveFile};
+use super::kernel::KernelKind;
 use crate::error::Blame;
 use crate::user_file::{self, Format};
 use crate::{digest, text};
@@ -8,11 +9,15 @@ use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// The name of the image that `rootfs/default.yaml` describes.
 pub const DEFAULT_IMAGE: &str = "default";
+
+/// The images that need no recipe of the user's. They differ in their kernels alone.
+pub const BUILT_IN_IMAGES: [(&str, KernelKind); 2] =
+    [(DEFAULT_IMAGE, KernelKind::Prebuilt), ("minimal-kernel", KernelKind::Minimal)];
 
 static SETUP: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rootfs/setup");
 /// What a full Ghidra runs on.
@@ -23,6 +28,7 @@ const MAX_ADDED_FILE_BYTES: usize = 1 << 30;
 #[derive(Debug)]
 pub struct Recipe {
     pub name: String,
+    pub(super) kernel: KernelKind,
     pub(super) debian_release: String,
     packages: Vec<String>,
     tools: Vec<Tool>,
@@ -47,6 +53,8 @@ struct Extension {
     #[serde(default, rename = "format")]
     _format: Format,
     name: String,
+    #[serde(default)]
+    kernel: KernelKind,
     #[serde(default)]
     packages: Vec<String>,
     python_requirements: Option<PathBuf>,
@@ -79,16 +87,16 @@ pub struct ListedTool {
 }
 
 impl Recipe {
-    pub fn built_in() -> Result<Self> {
+    pub fn built_in(name: &str, kernel: KernelKind) -> Result<Self> {
         let DefaultFile { debian_release, packages, tools, .. } =
             user_file::parse_yaml(include_str!("../../rootfs/default.yaml"))?;
-        let name = DEFAULT_IMAGE.to_owned();
-        Ok(Self { name, debian_release, packages, tools, setup: embedded_files(&SETUP) })
+        let (name, setup) = (name.to_owned(), embedded_files(&SETUP));
+        Ok(Self { name, kernel, debian_release, packages, tools, setup })
     }
 
     /// The default recipe, extended by the user's.
     pub fn read(path: &Path) -> Result<Self> {
-        let mut recipe = Self::built_in()?;
+        let mut recipe = Self::built_in(DEFAULT_IMAGE, KernelKind::default())?;
         let folder = path.parent().unwrap_or(path);
         recipe.extend(user_file::read_yaml(path)?, folder).blame(path.display())?;
         Ok(recipe)
@@ -96,8 +104,9 @@ impl Recipe {
 
     fn extend(&mut self, extension: Extension, folder: &Path) -> Result<()> {
         text::check_plain_name("name", &extension.name)?;
-        ensure!(extension.name != DEFAULT_IMAGE, "the name {DEFAULT_IMAGE:?} is taken");
-        self.name = extension.name;
+        let is_free = BUILT_IN_IMAGES.iter().all(|(name, _)| *name != extension.name);
+        ensure!(is_free, "the name {:?} is taken", extension.name);
+        (self.name, self.kernel) = (extension.name, extension.kernel);
         self.packages.extend(extension.packages);
         for tool in extension.tools {
             ensure!(
@@ -162,6 +171,17 @@ impl Recipe {
             &self.package_list(),
             &drive::digest_of(&self.setup),
         ])
+    }
+
+    /// What `rootfs/build` says that it was given, if it was given this recipe.
+    pub(super) fn inputs(&self) -> Vec<u8> {
+        let mut setup = Vec::from_iter(&self.setup);
+        setup.sort_by_key(|file| file.path.as_os_str().as_bytes());
+        let line = |file: &DriveFile| {
+            format!("{}  ./{}\0", digest::of_bytes(&file.bytes), file.path.display())
+        };
+        let setup = String::from_iter(setup.into_iter().map(line));
+        format!("{}\0{}\0{setup}", self.debian_release, self.package_list()).into()
     }
 
     /// The tools, each with the version that `installed` gives for its package.

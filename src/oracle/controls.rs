@@ -50,6 +50,15 @@ impl LoadedControl {
 }
 
 impl Oracle {
+    /// The first good control that could be submitted.
+    pub fn good_candidate(&self) -> Result<Candidate> {
+        let candidate = self.load_controls()?.into_iter().find_map(|control| match control.input {
+            Input::Candidate(candidate) if control.is_good => Some(candidate),
+            _ => None,
+        });
+        candidate.ok_or_else(|| anyhow::anyhow!("{} has no good control", self.task.id()))
+    }
+
     /// The good ones come first.
     pub(super) fn load_controls(&self) -> Result<Vec<LoadedControl>> {
         let (controls, path) =

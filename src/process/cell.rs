@@ -31,6 +31,8 @@ pub struct Cell {
     pub user: Option<u32>,
     pub cgroup: Option<Cgroup>,
     pub root: Root,
+    /// The files of its working folder that stay writable in a root of its own.
+    pub writable: Vec<String>,
 }
 
 /// What the program sees as `/`.
@@ -94,8 +96,8 @@ impl Cell {
         }
         match &self.root {
             Root::Host => {}
-            Root::Own => enter_own_root(program)?,
-            Root::Jail(root) => furnish(root)?,
+            Root::Own => enter_own_root(program, &self.writable)?,
+            Root::Jail(root) => furnish(root, &self.writable)?,
         }
         // A core file would hold the guest's memory.
         setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
@@ -144,18 +146,21 @@ fn start_anchor() -> Result<PipeWriter> {
 }
 
 /// Shows the files of the working folder in `root`, which is under [`PRIVATE_MOUNT`].
-fn furnish(root: &Path) -> Result<()> {
+fn furnish(root: &Path, writable: &[String]) -> Result<()> {
     fs::create_dir(PRIVATE_MOUNT)?;
     mount(Some("tmpfs"), PRIVATE_MOUNT, Some("tmpfs"), MsFlags::MS_NOSUID, Some(PRIVATE_OPTIONS))
         .context("mounting a tmpfs")?;
     fs::create_dir_all(root)?;
     let mut files = files::list(Path::new("."))?.into_iter().filter(|path| path.is_file());
-    files.try_for_each(|file| show_read_only(&file, &root.join(&file)))
+    files.try_for_each(|file| match writable.iter().any(|name| file.ends_with(name)) {
+        true => show(&file, &root.join(&file)),
+        false => show_read_only(&file, &root.join(&file)),
+    })
 }
 
-fn enter_own_root(program: &Path) -> Result<()> {
+fn enter_own_root(program: &Path, writable: &[String]) -> Result<()> {
     let root = Path::new(PRIVATE_MOUNT);
-    furnish(root)?;
+    furnish(root, writable)?;
     // A device can be written even through a read-only mount.
     for path in [program, Path::new("/dev/kvm")] {
         show_read_only(path, &root.join(path.strip_prefix("/")?))?;
@@ -167,10 +172,14 @@ fn enter_own_root(program: &Path) -> Result<()> {
     Ok(unistd::chdir("/")?)
 }
 
-fn show_read_only(file: &Path, target: &Path) -> Result<()> {
+fn show(file: &Path, target: &Path) -> Result<()> {
     files::write(target, "")?;
     mount(Some(file), target, None::<&str>, MsFlags::MS_BIND, None::<&str>)
-        .with_context(|| format!("mounting {}", file.display()))?;
+        .with_context(|| format!("mounting {}", file.display()))
+}
+
+fn show_read_only(file: &Path, target: &Path) -> Result<()> {
+    show(file, target)?;
     // A user namespace may add to a mount's restrictions, but must repeat those that it has.
     let kept = statvfs(target)?.flags() & (FsFlags::ST_NODEV | FsFlags::ST_NOEXEC);
     let flags = MsFlags::MS_BIND | MsFlags::MS_REMOUNT | MsFlags::MS_RDONLY | MsFlags::MS_NOSUID;

@@ -102,6 +102,9 @@ pub const MMDEBSTRAP: Dependency =
     Dependency { program: "mmdebstrap", debian_package: "mmdebstrap" };
 pub const MKFS_EROFS: Dependency =
     Dependency { program: "mkfs.erofs", debian_package: "erofs-utils" };
+pub const FSCK_EROFS: Dependency =
+    Dependency { program: "fsck.erofs", debian_package: "erofs-utils" };
+pub const PODMAN: Dependency = Dependency { program: "podman", debian_package: "podman runc" };
 pub const NEWUIDMAP: Dependency = Dependency { program: "newuidmap", debian_package: "uidmap" };
 pub const TAR: Dependency = Dependency { program: "tar", debian_package: "tar" };
 pub const LDD: Dependency = Dependency { program: "ldd", debian_package: "libc-bin" };
@@ -117,15 +120,22 @@ impl Dependency {
         })
     }
 
+    /// It is killed if its handle is dropped.
+    pub fn command(self) -> Result<tokio::process::Command> {
+        let mut command = tokio::process::Command::new(self.find()?);
+        // In a group of its own, so that Ctrl-C reaches us alone and is not taken for its failure.
+        command.env_clear().envs(passed_on()).process_group(0).kill_on_drop(true);
+        Ok(command)
+    }
+
     /// Runs a program that ends promptly by itself, and returns its stdout.
     pub async fn output(
         self,
         configure: impl FnOnce(&mut tokio::process::Command),
     ) -> Result<Vec<u8>> {
-        let mut command = tokio::process::Command::new(self.find()?);
-        configure(command.env_clear().envs(passed_on()));
-        // In a group of its own, so that Ctrl-C reaches us alone and is not taken for its failure.
-        let output = command.process_group(0).kill_on_drop(true).output().await;
+        let mut command = self.command()?;
+        configure(&mut command);
+        let output = command.output().await;
         let output = output.with_context(|| format!("starting {}", self.program))?;
         ensure!(
             output.status.success(),

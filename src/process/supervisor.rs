@@ -120,6 +120,18 @@ impl Supervised {
         self.started.pid
     }
 
+    /// The pids of the supervisor and of its children.
+    pub fn family(&self) -> Vec<i32> {
+        let supervisor = self.supervisor.id() as i32;
+        let member = |entry: std::fs::DirEntry| {
+            let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
+            let statistics = std::fs::read_to_string(entry.path().join("stat")).ok()?;
+            let parent = statistics.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
+            [pid, parent].contains(&supervisor).then_some(pid)
+        };
+        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(member).collect()
+    }
+
     /// The network interfaces in its cell, just before it started.
     pub fn interfaces(&self) -> &[Interface] {
         &self.started.interfaces

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// Changes whenever a message does. `Hello` and `Welcome` never change, so that a mismatch shows.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 /// The guest listens on this vsock port under Firecracker.
 pub const VSOCK_PORT: u32 = 1024;
 /// The guest uses the virtio-serial port of this name under QEMU.
@@ -44,6 +44,8 @@ pub type ProcessId = u32;
 pub enum Request {
     /// Reply: `Welcome`.
     Hello { version: u32, nonce: u64 },
+    /// Reads the image's usual tools into memory. Reply: `Done`.
+    Warm,
     /// Reply: `Done`.
     Attach(Attach),
     /// Reply: the process's events, of which `Exit` is the last.

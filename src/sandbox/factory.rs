@@ -1,106 +1,129 @@
-//! Makes sandboxes: boots a VM that knows no task, then attaches one.
+//! Makes VMs that know no task: boots one, saves it, and restores the others from that snapshot.
 
 use super::Sandbox;
-use super::link::{Broken, Link};
+use super::link::Link;
 use crate::cache::Cache;
 use crate::image::GuestFiles;
-use crate::image::drive::{self, DriveFile};
-use crate::isolation::{Backend, Confinement, Evidence};
-use crate::protocol::{Attach, Request};
-use crate::vm::{Launcher, Vm, VmSize};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use crate::isolation::Evidence;
+use crate::progress::{self, Step};
+use crate::protocol::{Event, Request};
+use crate::vm::{Launcher, Snapshot, Start, Vm, VmSize};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
+use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 /// Generous, for emulation on a busy host.
-const BOOT_TIMEOUT: Duration = Duration::from_secs(180);
-/// Firecracker can leave a connection that was made during boot hanging for ever.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
-const CONNECT_INTERVAL: Duration = Duration::from_millis(20);
+const START_TIMEOUT: Duration = Duration::from_secs(180);
+const WARM_TIMEOUT: Duration = Duration::from_secs(900);
+/// A VMM that fails closes its sockets a moment before it has said why.
+const LAST_WORDS_TIME: Duration = Duration::from_secs(1);
 
-/// What a new sandbox is given.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Contents<'a> {
-    /// The files under `/task`. With none, there is no such folder.
-    pub task: &'a [DriveFile],
-    /// How often `/harness/submit` works.
-    pub submission_limit: u32,
+pub struct Factory {
+    pub launcher: Arc<Launcher>,
+    pub cache: Cache,
+    pub files: GuestFiles,
+    pub size: VmSize,
+    snapshot: Mutex<Option<Arc<Snapshot>>>,
 }
 
-/// A source of pristine sandboxes, all with the same back end, image and size.
-#[derive(Clone)]
-pub struct Sandboxes {
-    pub(super) launcher: Arc<Launcher>,
-    pub(super) cache: Cache,
-    pub(super) files: GuestFiles,
-    pub(super) size: VmSize,
-}
-
-impl Sandboxes {
-    pub fn backend(&self) -> Backend {
-        self.launcher.vmm().backend()
+impl Factory {
+    pub fn new(launcher: Arc<Launcher>, cache: Cache, files: GuestFiles, size: VmSize) -> Self {
+        Self { launcher, cache, files, size, snapshot: Mutex::default() }
     }
 
-    pub fn confinement(&self) -> Confinement {
-        self.launcher.confinement()
+    pub async fn boot(&self) -> Result<Sandbox> {
+        self.admit(self.start(Start::Boot, START_TIMEOUT).await?)
     }
 
-    pub fn files(&self) -> &GuestFiles {
-        &self.files
-    }
-
-    pub fn size(&self) -> VmSize {
-        self.size
-    }
-
-    pub fn cache(&self) -> &Cache {
-        &self.cache
-    }
-
-    /// No untrusted code has run when this returns, so a failure is always the host's.
-    pub async fn start(&self, contents: Contents<'_>) -> Result<Sandbox> {
-        let (vm, link) = self.boot(contents.submission_limit, BOOT_TIMEOUT).await?;
-        let evidence = vm.observe(&self.cache).await.context("checking the VM's isolation")?;
-        self.require(&evidence)?;
-        let mut sandbox = Sandbox { vm, link, evidence, last_process: 0, broken: None };
-        let mount_task = !contents.task.is_empty();
-        if mount_task {
-            let drive = drive::prepare(&self.cache, contents.task).await?;
-            sandbox
-                .evidence
-                .sha256
-                .insert("task".to_owned(), sandbox.vm.supply_task_drive(&drive)?);
-        }
-        let mut entropy = [0; 32];
-        getrandom::fill(&mut entropy)?;
-        let attach = Attach {
-            mount_task,
-            submission_limit: contents.submission_limit,
-            scratch_mib: self.size.scratch_mib,
-            since_epoch: SystemTime::UNIX_EPOCH.elapsed()?,
-            entropy,
+    /// A snapshot that cannot be restored is made again, once.
+    pub async fn restore(&self) -> Result<Sandbox> {
+        let restore =
+            async |snapshot: &Snapshot| self.start(Start::Restore(snapshot), START_TIMEOUT).await;
+        let snapshot = self.snapshot().await?;
+        let error = match restore(&snapshot).await {
+            Ok(sandbox) => return self.admit(sandbox),
+            Err(error) => error,
         };
-        sandbox.perform(Request::Attach(attach)).await.context("preparing the VM")?;
+        progress::note(format!("warning: {error:#}"));
+        if self.snapshot.lock().await.take_if(|held| Arc::ptr_eq(held, &snapshot)).is_some() {
+            snapshot.discard(&self.cache);
+        }
+        self.admit(restore(&*self.snapshot().await?).await?)
+    }
+
+    /// It is checked, or made, when it is first asked for.
+    pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        let mut held = self.snapshot.lock().await;
+        if let Some(snapshot) = &*held {
+            return Ok(snapshot.clone());
+        }
+        let key = Snapshot::key(&self.cache, &self.launcher, &self.files, self.size).await?;
+        let snapshot = Snapshot::prepare(&self.cache, &key, self.boot_and_warm()).await;
+        Ok(held.insert(Arc::new(snapshot.context("making a snapshot")?)).clone())
+    }
+
+    async fn boot_and_warm(&self) -> Result<Vm> {
+        let step = Step::start("Booting a VM for the snapshot");
+        let mut sandbox = self.admit(self.start(Start::BootToSave, START_TIMEOUT).await?)?;
+        step.detail("reading the tools");
+        let warmed = sandbox.request(Request::Warm, WARM_TIMEOUT).await?;
+        ensure!(matches!(warmed, Event::Done), "the guest did not read its tools");
+        sandbox.rehearse().await?;
+        let Sandbox { vm, link, .. } = sandbox;
+        vm.save().await?;
+        // Only now, so that no clone wakes up to a channel that has closed.
+        drop(link);
+        step.finish("saved");
+        Ok(vm.into_inner())
+    }
+
+    /// Its evidence has been gathered, but not judged.
+    pub async fn start(&self, start: Start<'_>, patience: Duration) -> Result<Sandbox> {
+        let mut vm = self.launcher.launch(&self.files, self.size, start).await?;
+        let failure = match timeout(patience, self.reach(&vm, start)).await {
+            Ok(Ok((link, evidence))) => return Ok(Sandbox::new(vm, link, evidence)),
+            Ok(Err(error)) => error,
+            Err(_) => anyhow!("no answer in {} s", patience.as_secs()),
+        };
+        let failure = match vm.end_within(LAST_WORDS_TIME).await {
+            Some(Ok(status)) => anyhow!("the VMM ended ({status})"),
+            _ => failure,
+        };
+        let failed =
+            if let Start::Restore(_) = start { "was not restored" } else { "did not boot" };
+        let message = format!("the VM {failed}: {failure:#}\n{}", vm.last_words());
+        Err(anyhow!("{}", message.trim_end()))
+    }
+
+    async fn reach(&self, vm: &Vm, start: Start<'_>) -> Result<(Link, Evidence)> {
+        let (flooded, ended) = (vm.flooded(), vm.ended());
+        let reach = async {
+            let channel = vm.channel();
+            channel.wait_until_open().await;
+            let Start::Restore(snapshot) = start else {
+                // A VMM that is still setting its guest up has yet to confine itself.
+                let link = Link::connect(&channel, None, flooded).await?;
+                return Ok((link, vm.observe(&self.cache).await?));
+            };
+            let stream = channel.restore().await?;
+            let (link, evidence) = tokio::try_join!(
+                Link::connect(&channel, stream, flooded),
+                vm.observe(&self.cache)
+            )?;
+            Ok((link, Evidence { snapshot: Some(snapshot.checksum().to_owned()), ..evidence }))
+        };
+        ended.run_until_cancelled(reach).await.unwrap_or_else(|| Err(anyhow!("the VMM ended")))
+    }
+
+    fn admit(&self, sandbox: Sandbox) -> Result<Sandbox> {
+        self.require(&sandbox.evidence)?;
         Ok(sandbox)
     }
 
-    pub(super) async fn boot(
-        &self,
-        submission_limit: u32,
-        patience: Duration,
-    ) -> Result<(Vm, Link)> {
-        let mut vm = self.launcher.launch(&self.files, self.size).await?;
-        let link = timeout(patience, self.connect(&mut vm, submission_limit)).await;
-        let link = link.unwrap_or_else(|_| Err(anyhow!("no answer in {} s", patience.as_secs())));
-        let link = link.map_err(|error| {
-            anyhow!("{}", format!("the VM did not boot: {error}\n{}", vm.last_words()).trim_end())
-        })?;
-        Ok((vm, link))
-    }
-
     fn require(&self, evidence: &Evidence) -> Result<()> {
-        let shortfalls = evidence.shortfalls(self.backend());
+        let shortfalls = evidence.shortfalls(self.launcher.vmm().backend());
         ensure!(
             shortfalls.is_empty(),
             "the VM was not used, since its VMM must have {}. Make sure that {} is the real program \
@@ -120,20 +143,5 @@ impl Sandboxes {
             );
         }
         Ok(())
-    }
-
-    async fn connect(&self, vm: &mut Vm, submission_limit: u32) -> Result<Link> {
-        loop {
-            if let Ok(Ok(stream)) = timeout(CONNECT_TIMEOUT, vm.connect()).await {
-                match Link::greet(stream, getrandom::u64()?, submission_limit, vm.flooded()).await {
-                    Ok(link) => return Ok(link),
-                    Err(Broken::Violation(cause)) => bail!(cause),
-                    Err(Broken::Closed | Broken::Silent) => {}
-                }
-            }
-            if let Some(status) = vm.end_within(CONNECT_INTERVAL).await {
-                bail!("the VMM ended ({})", status?);
-            }
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Submitted;
 use crate::protocol::{Codec, Event, Request, VERSION};
+use crate::vm::Channel;
 use futures_util::{SinkExt, StreamExt};
 use std::io::{self, ErrorKind};
 use std::time::Duration;
@@ -12,6 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 /// How long a guest may take over anything but running a command.
 pub const PATIENCE: Duration = Duration::from_secs(30);
+/// How long the first try at a connection that may have been lost is given. Each later one gets twice that.
+const FIRST_TRY_TIME: Duration = Duration::from_secs(1);
+const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Broken {
@@ -42,17 +46,44 @@ impl From<io::Error> for Broken {
 pub struct Link {
     frames: Framed<UnixStream, Codec<Event>>,
     /// How many more the guest may send. It bounds the memory that they take.
-    submissions_allowed: u32,
+    pub submissions_allowed: u32,
     pub submissions: Vec<Submitted>,
     console_flooded: CancellationToken,
 }
 
 impl Link {
+    /// Tries `first` and then new connections, for ever.
+    pub async fn connect(
+        channel: &Channel,
+        mut first: Option<UnixStream>,
+        console_flooded: CancellationToken,
+    ) -> anyhow::Result<Self> {
+        let mut patience =
+            if channel.loses_early_connections() { FIRST_TRY_TIME } else { Duration::MAX };
+        loop {
+            let nonce = getrandom::u64()?;
+            let greet = async {
+                let stream = match first.take() {
+                    Some(stream) => stream,
+                    None => channel.connect().await.map_err(|_| Broken::Closed)?,
+                };
+                Self::greet(stream, nonce, console_flooded.clone()).await
+            };
+            match timeout(patience, greet).await {
+                Ok(Ok(link)) => return Ok(link),
+                Ok(Err(Broken::Violation(cause))) => anyhow::bail!(cause),
+                Ok(Err(Broken::Closed | Broken::Silent)) => {
+                    tokio::time::sleep(RETRY_INTERVAL).await
+                }
+                Err(_) => patience = patience.saturating_mul(2),
+            }
+        }
+    }
+
     /// A connection counts as open only once the guest has echoed a nonce.
-    pub async fn greet(
+    async fn greet(
         stream: UnixStream,
         nonce: u64,
-        submissions_allowed: u32,
         console_flooded: CancellationToken,
     ) -> Result<Self, Broken> {
         let mut frames = Framed::new(stream, Codec::default());
@@ -68,7 +99,7 @@ impl Link {
                 _ => {}
             }
         }
-        Ok(Self { frames, submissions_allowed, submissions: Vec::new(), console_flooded })
+        Ok(Self { frames, submissions_allowed: 0, submissions: Vec::new(), console_flooded })
     }
 
     pub async fn send(&mut self, request: Request) -> Result<(), Broken> {
@@ -112,7 +143,8 @@ mod tests {
         for event in events {
             guest.send(event).await.unwrap();
         }
-        (Link::greet(host, 7, 1, CancellationToken::new()).await, guest)
+        let link = Link::greet(host, 7, CancellationToken::new()).await;
+        (link.map(|link| Link { submissions_allowed: 1, ..link }), guest)
     }
 
     fn welcome(nonce: u64) -> Event {

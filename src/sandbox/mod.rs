@@ -4,20 +4,25 @@
 //! was. All that comes from the guest is checked for order and size, and every wait has a deadline.
 
 mod command;
+mod deferred;
 mod factory;
+mod floor;
 mod link;
+mod pool;
 mod process;
+mod sandboxes;
 mod select;
 
 pub use command::{Captured, Command, Completed, InputStep};
-pub use factory::{Contents, Sandboxes};
 pub use process::Process;
+pub use sandboxes::{Contents, Sandboxes};
 pub use select::BackendChoice;
 
 use crate::isolation::Evidence;
 use crate::protocol::{Event, ProcessId, Request, Spawn};
 use crate::text;
 use crate::vm::Vm;
+use deferred::DeferredDrop;
 use link::{Broken, Link};
 use std::convert::Infallible;
 use std::time::Duration;
@@ -41,9 +46,9 @@ pub struct Submitted {
     pub received: Instant,
 }
 
-/// One VM, used once. Dropping it destroys the VM.
+/// One VM, used once. Dropping it destroys the VM, in the background.
 pub struct Sandbox {
-    vm: Vm,
+    vm: DeferredDrop<Vm>,
     link: Link,
     evidence: Evidence,
     last_process: ProcessId,
@@ -52,6 +57,18 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
+    fn new(vm: Vm, link: Link, evidence: Evidence) -> Self {
+        Self { vm: DeferredDrop::new(vm), link, evidence, last_process: 0, broken: None }
+    }
+
+    /// A VM's first command faults in the memory that every command uses, and under emulation has
+    /// its code translated. This one does nothing else.
+    async fn rehearse(&mut self) -> Result<(), Fault> {
+        let mut command = Command::shell("/bin/true", link::PATIENCE);
+        command.spawn.folder = "/".to_owned();
+        self.run(command).await.map(drop)
+    }
+
     /// Starts a process. When `timeout` has passed, it is killed with all that it started.
     pub async fn spawn(&mut self, spawn: Spawn, timeout: Duration) -> Result<Process<'_>, Fault> {
         self.last_process += 1;
@@ -72,7 +89,7 @@ impl Sandbox {
 
     /// Reads a regular file as the agent.
     pub async fn read_file(&mut self, path: &str) -> Result<Vec<u8>, Fault> {
-        match self.request(Request::ReadFile { path: path.to_owned() }).await? {
+        match self.request(Request::ReadFile { path: path.to_owned() }, link::PATIENCE).await? {
             Event::File(bytes) => Ok(bytes),
             _ => Err(self.blame(Broken::out_of_turn()).await),
         }
@@ -96,6 +113,11 @@ impl Sandbox {
         std::future::pending().await
     }
 
+    /// Returns only when the VM is gone.
+    pub fn destroy(self) {
+        drop(self.vm.into_inner());
+    }
+
     pub fn has_submissions(&self) -> bool {
         !self.link.submissions.is_empty()
     }
@@ -114,15 +136,15 @@ impl Sandbox {
     }
 
     async fn perform(&mut self, request: Request) -> Result<(), Fault> {
-        match self.request(request).await? {
+        match self.request(request, link::PATIENCE).await? {
             Event::Done => Ok(()),
             _ => Err(self.blame(Broken::out_of_turn()).await),
         }
     }
 
-    async fn request(&mut self, request: Request) -> Result<Event, Fault> {
+    async fn request(&mut self, request: Request, patience: Duration) -> Result<Event, Fault> {
         self.send(request).await?;
-        match self.link.receive(Instant::now() + link::PATIENCE).await {
+        match self.link.receive(Instant::now() + patience).await {
             Ok(Event::Failed(cause)) => {
                 Err(Fault::Guest(format!("in the guest: {}", text::one_line(cause))))
             }

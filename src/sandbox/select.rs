@@ -4,12 +4,13 @@
 //! never reaches init. So a probe boot decides, and its answer is kept until the host reboots.
 
 use super::Sandboxes;
+use super::factory::Factory;
 use crate::cache::Cache;
 use crate::image::{GuestFiles, ImageSource};
 use crate::isolation::Confinement;
 use crate::process::Programs;
 use crate::progress::{self, Step};
-use crate::vm::{Firecracker, Launcher, Qemu, VmSize};
+use crate::vm::{Firecracker, Launcher, Qemu, Start, VmSize};
 use crate::{digest, files, text};
 use anyhow::{Context, Result, bail};
 use std::path::Path;
@@ -62,28 +63,32 @@ impl Sandboxes {
             None => emulated().await?,
         };
         let files = GuestFiles::prepare(&cache, &programs, image).await?;
-        let mut sandboxes =
-            Self { launcher: Arc::new(launcher), cache: cache.clone(), files, size };
-        if needs_probe && let Err(error) = sandboxes.probe(choice).await {
+        let factory =
+            |launcher| Factory::new(Arc::new(launcher), cache.clone(), files.clone(), size);
+        let mut chosen = factory(launcher);
+        if needs_probe && let Err(error) = chosen.probe(choice).await {
             settle(Err(error))?;
-            sandboxes.launcher = Arc::new(emulated().await?);
+            chosen = factory(emulated().await?);
         }
-        if let Some(shortfall) = sandboxes.launcher.shortfall() {
-            let confinement = text::name_of(sandboxes.confinement());
+        if let Some(shortfall) = chosen.launcher.shortfall() {
+            let confinement = text::name_of(chosen.launcher.confinement());
             progress::note(format!(
                 "The VMM's confinement is only \"{confinement}\", since {shortfall}"
             ));
         }
-        Ok(sandboxes)
+        chosen.snapshot().await?;
+        Ok(Self { factory: Arc::new(chosen), pool: None })
     }
+}
 
+impl Factory {
     /// Asking for Firecracker by name tries again after a failure.
     async fn probe(&self, choice: BackendChoice) -> Result<()> {
         let boot_id = files::read(Path::new("/proc/sys/kernel/random/boot_id"))?;
         let key = digest::of_parts([
             &boot_id,
             self.cache.digest_of(self.launcher.vmm().program()).await?.as_bytes(),
-            text::name_of(self.confinement()).as_bytes(),
+            text::name_of(self.launcher.confinement()).as_bytes(),
             self.files.kernel.sha256.as_bytes(),
         ]);
         let folder = self.cache.folder("probes")?;
@@ -96,7 +101,9 @@ impl Sandboxes {
             bail!("a probe boot failed earlier; run `crackmebench doctor` to try again");
         }
         let step = Step::start("Trying a boot under Firecracker");
-        let booted = Self { size: PROBE_SIZE, ..self.clone() }.boot(0, PROBE_TIMEOUT).await;
+        let small =
+            Self::new(self.launcher.clone(), self.cache.clone(), self.files.clone(), PROBE_SIZE);
+        let booted = small.start(Start::Boot, PROBE_TIMEOUT).await;
         files::write(if booted.is_ok() { &works } else { &fails }, "")?;
         booted.context("KVM is there but does not run a guest; use a bare-metal host")?;
         step.finish("it works");

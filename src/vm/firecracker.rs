@@ -1,14 +1,15 @@
 //! The Firecracker back end. Its vsock is a Unix socket on the host.
 
-use super::folder::{CHANNEL_SOCKET, CONTROL_SOCKET, INITRAMFS, KERNEL, drive_file};
-use super::{BOOT_ARGUMENTS, Description, Release, VmSize, Vmm, kvm};
+use super::folder::{CHANNEL_SOCKET, CONTROL_SOCKET, INITRAMFS, KERNEL, MEMORY, STATE, file_of};
+use super::{BOOT_ARGUMENTS, Description, Release, Start, VmSize, Vmm, kvm};
 use crate::cache::Cache;
 use crate::isolation::{Backend, Device};
 use crate::protocol::{DRIVES, VSOCK_PORT};
-use crate::{files, http};
+use crate::{files, http, text};
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use firecracker_rs_sdk::models::{BootSource, Drive, MachineConfiguration, Vsock};
+use reqwest::Method;
 use serde_json::{Value, json};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -83,7 +84,12 @@ impl Vmm for Firecracker {
         Self::jailer_of(&self.program)
     }
 
-    fn boot_arguments(&self, folder: &Path, size: VmSize) -> Result<Vec<String>> {
+    fn arguments(&self, folder: &Path, size: VmSize, start: Start<'_>) -> Result<Vec<String>> {
+        let mut arguments =
+            Vec::from(["--api-sock", CONTROL_SOCKET, "--level", "Warn"].map(str::to_owned));
+        if let Start::Restore(_) = start {
+            return Ok(arguments);
+        }
         let configuration = json!({
             "boot-source": BootSource {
                 kernel_image_path: KERNEL.into(),
@@ -102,9 +108,26 @@ impl Vmm for Firecracker {
             "vsock": Vsock { guest_cid: GUEST_CID, uds_path: CHANNEL_SOCKET.into(), vsock_id: None },
         });
         files::write_json(&folder.join(CONFIGURATION), &configuration)?;
-        let arguments =
-            ["--api-sock", CONTROL_SOCKET, "--level", "Warn", "--config-file", CONFIGURATION];
-        Ok(arguments.map(str::to_owned).into())
+        arguments.extend(["--config-file", CONFIGURATION].map(str::to_owned));
+        Ok(arguments)
+    }
+
+    async fn save(&self, control: &Path, _state: &Path) -> Result<()> {
+        let api = Api::at(control)?;
+        api.change(Method::PATCH, "/vm", json!({"state": "Paused"})).await?;
+        let files =
+            json!({"snapshot_type": "Full", "snapshot_path": STATE, "mem_file_path": MEMORY});
+        api.change(Method::PUT, "/snapshot/create", files).await
+    }
+
+    async fn restore(&self, control: &Path, _state: &Path) -> Result<()> {
+        let memory = json!({"backend_type": "File", "backend_path": MEMORY});
+        let files = json!({"snapshot_path": STATE, "mem_backend": memory, "resume_vm": true});
+        Api::at(control)?.change(Method::PUT, "/snapshot/load", files).await
+    }
+
+    fn loses_early_connections(&self) -> bool {
+        true
     }
 
     async fn reach_guest(&self, mut socket: UnixStream) -> io::Result<UnixStream> {
@@ -120,21 +143,39 @@ impl Vmm for Firecracker {
     }
 
     async fn describe(&self, control: &Path) -> Result<Description> {
-        let client = http::socket_client(control)?;
-        let get = async |path: &str| -> Result<Value> {
-            let response = client.get(format!("http://firecracker{path}")).send().await?;
-            Ok(response.error_for_status()?.json().await?)
-        };
-        let version = get("/version").await?["firecracker_version"].as_str().map(str::to_owned);
-        let devices = devices(&get("/vm/config").await?);
+        let api = Api::at(control)?;
+        let version = api.get("/version").await?["firecracker_version"].as_str().map(str::to_owned);
+        let devices = devices(&api.get("/vm/config").await?);
         Ok(Description { version: version.context("Firecracker gave no version")?, devices })
+    }
+}
+
+/// HTTP on Firecracker's control socket.
+struct Api(reqwest::Client);
+
+impl Api {
+    fn at(socket: &Path) -> Result<Self> {
+        http::socket_client(socket).map(Self)
+    }
+
+    async fn get(&self, path: &str) -> Result<Value> {
+        let response = self.0.get(format!("http://firecracker{path}")).send().await?;
+        Ok(response.error_for_status()?.json().await?)
+    }
+
+    async fn change(&self, method: Method, path: &str, body: Value) -> Result<()> {
+        let request = self.0.request(method, format!("http://firecracker{path}"));
+        let response = request.json(&body).send().await?;
+        let is_done = response.status().is_success();
+        ensure!(is_done, "{path}: {}", text::one_line(response.text().await?));
+        Ok(())
     }
 }
 
 fn read_only_drive(name: &str) -> Value {
     let mut drive = json!(Drive {
         drive_id: name.to_owned(),
-        path_on_host: drive_file(name).into(),
+        path_on_host: file_of(name).into(),
         is_read_only: true,
         is_root_device: false,
         partuuid: None,

@@ -3,7 +3,7 @@
 //! The harness holds a lock on the folder, so a folder whose lock is free belongs to nobody.
 
 use crate::cache::Cache;
-use crate::image::GuestFiles;
+
 use crate::process::cgroup::Cgroup;
 use crate::{digest, files, host};
 use anyhow::{Context, Result, ensure};
@@ -13,8 +13,11 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
-pub const KERNEL: &str = "vmlinux";
-pub const INITRAMFS: &str = "initramfs.cpio";
+pub const KERNEL: &str = "kernel.img";
+pub const INITRAMFS: &str = "initramfs.img";
+/// The two halves of a snapshot.
+pub const MEMORY: &str = "memory";
+pub const STATE: &str = "state";
 pub const CHANNEL_SOCKET: &str = "channel.sock";
 pub const CONTROL_SOCKET: &str = "control.sock";
 const KIND: &str = "vms";
@@ -22,10 +25,12 @@ const KIND: &str = "vms";
 /// Filling it in place needs nothing from the VMM, so it works alike on every back end.
 const TASK_DRIVE_BYTES: u64 = 512 << 20;
 /// The VMM may run as another user. The cache's own folders keep everyone else out.
-const READABLE: u32 = 0o644;
+pub const READABLE: u32 = 0o644;
+pub const WRITABLE: u32 = 0o666;
 
-pub fn drive_file(drive: &str) -> String {
-    format!("{drive}.img")
+/// For a drive, the kernel or the initramfs.
+pub fn file_of(name: &str) -> String {
+    format!("{name}.img")
 }
 
 pub struct VmFolder {
@@ -47,7 +52,7 @@ impl VmFolder {
             tempfile::Builder::new().prefix(&prefix()).rand_bytes(12).tempdir_in(parent)?;
         let lock = File::open(folder.path())?;
         lock.lock()?;
-        let task_drive = File::create_new(folder.path().join(drive_file("task")))?;
+        let task_drive = File::create_new(folder.path().join(file_of("task")))?;
         task_drive.set_len(TASK_DRIVE_BYTES)?;
         task_drive.set_permissions(PermissionsExt::from_mode(READABLE))?;
         let cgroup = cgroups.map(|parent| parent.child(name_of(folder.path())));
@@ -69,19 +74,16 @@ impl VmFolder {
         Ok(())
     }
 
-    pub fn link(&self, files: &GuestFiles) -> Result<()> {
-        [
-            (files.kernel.path(), KERNEL.to_owned()),
-            (files.initramfs.clone(), INITRAMFS.to_owned()),
-            (files.image.path(), drive_file("image")),
-            (files.harness_drive.clone(), drive_file("harness")),
-        ]
-        .into_iter()
-        .try_for_each(|(source, name)| {
-            fs::set_permissions(&source, PermissionsExt::from_mode(READABLE))
-                .and_then(|()| fs::hard_link(&source, self.path().join(name)))
-                .with_context(|| format!("linking {}", source.display()))
-        })
+    pub fn link(&self, source: &Path, name: &str, mode: u32) -> Result<()> {
+        fs::set_permissions(source, PermissionsExt::from_mode(mode))
+            .and_then(|()| fs::hard_link(source, self.path().join(name)))
+            .with_context(|| format!("linking {}", source.display()))
+    }
+
+    /// An empty file for the VMM to fill.
+    pub fn offer(&self, name: &str) -> Result<()> {
+        let file = File::create_new(self.path().join(name))?;
+        Ok(file.set_permissions(PermissionsExt::from_mode(WRITABLE))?)
     }
 
     pub fn path(&self) -> &Path {

@@ -1,7 +1,7 @@
 //! The one place where a VMM is started, under the strongest confinement that this host allows.
 
-use super::folder::VmFolder;
-use super::{Vm, VmSize, Vmm};
+use super::folder::{MEMORY, READABLE, VmFolder, WRITABLE, file_of};
+use super::{Start, Vm, VmSize, Vmm, snapshot};
 use crate::cache::Cache;
 use crate::image::GuestFiles;
 use crate::isolation::{Backend, Confinement};
@@ -28,7 +28,7 @@ const MAX_HELPER_THREADS: u64 = 128;
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Launcher {
-    vmm: Arc<dyn Vmm>,
+    pub(super) vmm: Arc<dyn Vmm>,
     harness: PathBuf,
     cache: Cache,
     confinement: Confinement,
@@ -80,7 +80,8 @@ impl Launcher {
     async fn adopt(&mut self, confinement: Confinement) -> Result<()> {
         self.confinement = confinement;
         let folder = VmFolder::create(&self.cache, self.cgroups.as_ref().ok())?;
-        let mut trial = self.start(folder, vec!["--version".to_owned()], VmSize::DEFAULT).await?;
+        let mut trial =
+            self.start(folder, vec!["--version".to_owned()], VmSize::DEFAULT, Start::Boot).await?;
         let status = trial.end_within(TRIAL_TIMEOUT).await.context("the VMM hangs")??;
         ensure!(
             status.success(),
@@ -113,15 +114,50 @@ impl Launcher {
         &self.banner
     }
 
-    pub async fn launch(&self, files: &GuestFiles, size: VmSize) -> Result<Vm> {
-        let folder = VmFolder::create(&self.cache, self.cgroups.as_ref().ok())
-            .and_then(|folder| folder.link(files).map(|()| folder))
-            .context("preparing a VM's folder")?;
-        let arguments = self.vmm.boot_arguments(folder.path(), size)?;
-        self.start(folder, arguments, size).await
+    pub async fn launch(&self, files: &GuestFiles, size: VmSize, start: Start<'_>) -> Result<Vm> {
+        let (folder, arguments) =
+            self.furnish(files, size, start).context("preparing a VM's folder")?;
+        self.start(folder, arguments, size, start).await
     }
 
-    async fn start(&self, folder: VmFolder, arguments: Vec<String>, size: VmSize) -> Result<Vm> {
+    /// A new folder, and the arguments that start the VMM in it.
+    pub(super) fn furnish(
+        &self,
+        files: &GuestFiles,
+        size: VmSize,
+        start: Start<'_>,
+    ) -> Result<(VmFolder, Vec<String>)> {
+        let folder = VmFolder::create(&self.cache, self.cgroups.as_ref().ok())?;
+        for (name, path) in files.by_name() {
+            folder.link(&path, &file_of(name), READABLE)?;
+        }
+        for name in snapshot::FILES {
+            match start {
+                Start::Boot => {}
+                Start::BootToSave => folder.offer(name)?,
+                Start::Restore(snapshot) => {
+                    // QEMU opens it for writing, though it only ever maps it privately.
+                    let is_writable = name == MEMORY && self.vmm.backend() == Backend::Emulated;
+                    let mode = if is_writable { WRITABLE } else { READABLE };
+                    folder.link(&snapshot.folder().join(name), name, mode)?;
+                }
+            }
+        }
+        if let Start::Restore(snapshot) = start {
+            ensure!(snapshot.is_intact_in(folder.path()), "the snapshot has changed");
+        }
+        let arguments = self.vmm.arguments(folder.path(), size, start)?;
+        Ok((folder, arguments))
+    }
+
+    async fn start(
+        &self,
+        folder: VmFolder,
+        arguments: Vec<String>,
+        size: VmSize,
+        start: Start<'_>,
+    ) -> Result<Vm> {
+        let is_saved = matches!(start, Start::BootToSave);
         let is_emulated = self.vmm.backend() == Backend::Emulated;
         let user = USERS.start + getrandom::u32()? % (USERS.end - USERS.start);
         // Without the jailer, another user could not open /dev/kvm.
@@ -142,6 +178,8 @@ impl Launcher {
         if let Some(cgroup) = folder.cgroup() {
             let overhead_mib =
                 if is_emulated { QEMU_OVERHEAD_MIB } else { FIRECRACKER_OVERHEAD_MIB };
+            // The pages of a file that it writes count too.
+            let overhead_mib = overhead_mib + if is_saved { size.memory_mib.into() } else { 0 };
             cgroup.create(&limits(size, overhead_mib))?;
         }
         let cell = Cell {
@@ -149,6 +187,11 @@ impl Launcher {
             user: changes_user.then_some(user),
             cgroup: folder.cgroup().cloned(),
             root,
+            writable: snapshot::FILES
+                .iter()
+                .filter(|_| is_saved)
+                .map(|&name| name.into())
+                .collect(),
         };
         let process =
             Supervised::spawn(&self.harness, &command, Signal::SIGKILL, folder.path(), Some(&cell));

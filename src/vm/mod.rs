@@ -3,26 +3,33 @@
 //! Nothing here knows of tasks, or of what the stream carries.
 
 pub mod advice;
+mod bare;
+mod channel;
 mod firecracker;
 mod folder;
 mod kvm;
 mod launcher;
+mod monitor;
 mod observe;
 mod qemu;
 mod release;
+mod snapshot;
 
+pub use bare::BareVm;
+pub use channel::Channel;
 pub use firecracker::Firecracker;
 pub use launcher::Launcher;
 pub use qemu::Qemu;
 pub use release::Release;
+pub use snapshot::Snapshot;
 
 use crate::isolation::{Backend, Confinement, Device};
 use crate::process::cell::{Cell, Root};
 use crate::process::{Log, supervisor::Supervised};
 use crate::text;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
-use folder::{CHANNEL_SOCKET, VmFolder};
+use folder::VmFolder;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use std::os::unix::process::ExitStatusExt;
@@ -32,7 +39,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use tokio::net::UnixStream;
-use tokio::task::JoinHandle;
+
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -42,6 +49,9 @@ const BOOT_ARGUMENTS: &str = "console=ttyS0 quiet panic=-1 pci=off swiotlb=nofor
 
 /// How long a VMM that has closed its channel may take to be gone.
 const EXIT_TIME: Duration = Duration::from_secs(5);
+
+/// For writing all of a large VM's memory to a slow disk.
+const SAVE_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// Of the console and the VMM's messages together. A boot or a panic prints a few KiB.
 const MAX_PRINTED_BYTES: usize = 128 << 10;
@@ -78,6 +88,16 @@ impl VmSize {
     }
 }
 
+/// How a VM comes to life.
+#[derive(Clone, Copy)]
+pub enum Start<'a> {
+    Boot,
+    /// So that it can be saved as a snapshot.
+    BootToSave,
+    /// The VMM waits for [`Channel::restore`].
+    Restore(&'a Snapshot),
+}
+
 /// A back end. It runs in a VM's folder, and names every file there by a relative path.
 #[async_trait]
 pub trait Vmm: Send + Sync {
@@ -90,8 +110,16 @@ pub trait Vmm: Send + Sync {
         bail!("only Firecracker has a jailer")
     }
 
-    /// The arguments that boot a VM in `folder`.
-    fn boot_arguments(&self, folder: &Path, size: VmSize) -> Result<Vec<String>>;
+    /// The arguments that start a VM in `folder`.
+    fn arguments(&self, folder: &Path, size: VmSize, start: Start<'_>) -> Result<Vec<String>>;
+
+    /// Stops the guest for good, and fills the files of a snapshot, of which `state` is one.
+    async fn save(&self, control: &Path, state: &Path) -> Result<()>;
+
+    async fn restore(&self, control: &Path, state: &Path) -> Result<()>;
+
+    /// Whether a connection that is made while the guest wakes up can fall silent for ever.
+    fn loses_early_connections(&self) -> bool;
 
     /// Turns a new connection to the VMM's socket into a stream to the guest.
     async fn reach_guest(&self, socket: UnixStream) -> std::io::Result<UnixStream>;
@@ -117,8 +145,7 @@ pub struct Vm {
     /// The VMM's own messages, which a guest cannot write to.
     messages: Log,
     flooded: CancellationToken,
-    /// Ends when both logs are complete.
-    logging: Option<JoinHandle<()>>,
+    ended: CancellationToken,
 }
 
 impl Vm {
@@ -133,7 +160,9 @@ impl Vm {
         let (console, messages, flooded) =
             (Log::default(), Log::default(), CancellationToken::new());
         let (logs, alarm) = ((console.clone(), messages.clone()), flooded.clone());
-        let logging = Some(tokio::spawn(async move {
+        let ended = CancellationToken::new();
+        let ending = ended.clone();
+        tokio::spawn(async move {
             let printed = AtomicUsize::new(0);
             let count = |bytes: &[u8]| {
                 if printed.fetch_add(bytes.len(), Ordering::Relaxed) > MAX_PRINTED_BYTES {
@@ -141,22 +170,23 @@ impl Vm {
                 }
             };
             tokio::join!(logs.0.follow(stdout, count), logs.1.follow(stderr, count));
-        }));
-        Ok(Self { process, folder, vmm, confinement, cell, console, messages, flooded, logging })
+            ending.cancel();
+        });
+        Ok(Self { process, folder, vmm, confinement, cell, console, messages, flooded, ended })
     }
 
-    /// One try, which fails or hangs while the VM is still starting.
-    pub async fn connect(&self) -> std::io::Result<UnixStream> {
-        self.vmm.reach_guest(UnixStream::connect(self.socket(CHANNEL_SOCKET)).await?).await
+    pub fn channel(&self) -> Channel {
+        let sockets = match self.cell.root {
+            Root::Host => self.folder.short_path(),
+            Root::Own | Root::Jail(_) => format!("/proc/{}/cwd", self.pid()).into(),
+        };
+        Channel { vmm: self.vmm.clone(), sockets, files: self.folder().to_owned() }
     }
 
-    /// A VMM that its guest has taken over could put a link here, so this is for use before any
-    /// untrusted code has run.
-    fn socket(&self, name: &str) -> PathBuf {
-        match self.cell.root {
-            Root::Host => self.folder.short_path().join(name),
-            Root::Own | Root::Jail(_) => format!("/proc/{}/cwd/{name}", self.pid()).into(),
-        }
+    /// Stops a VM that was booted for this, and leaves the files of a snapshot in its folder.
+    pub async fn save(&self) -> Result<()> {
+        let saved = timeout(SAVE_TIMEOUT, self.channel().save()).await.context("the VMM hangs")?;
+        saved.context("saving the VM; make sure that the cache's disk has room for all its memory")
     }
 
     /// Puts the bytes of `drive` on the task drive, which the guest must not have mounted yet.
@@ -168,6 +198,11 @@ impl Vm {
     /// Is cancelled once the guest has printed more on its console than any honest one does.
     pub fn flooded(&self) -> CancellationToken {
         self.flooded.clone()
+    }
+
+    /// Is cancelled once the VMM has ended and its logs are complete.
+    pub fn ended(&self) -> CancellationToken {
+        self.ended.clone()
     }
 
     pub fn folder(&self) -> &Path {
@@ -194,9 +229,7 @@ impl Vm {
     /// How the VMM ended, if it does so within `patience`. Its logs are then complete.
     pub async fn end_within(&mut self, patience: Duration) -> Option<Result<ExitStatus>> {
         let status = timeout(patience, self.process.wait()).await.ok()?;
-        if let Some(logging) = self.logging.take() {
-            let _ = timeout(EXIT_TIME, logging).await;
-        }
+        let _ = timeout(EXIT_TIME, self.ended.cancelled()).await;
         Some(status)
     }
 

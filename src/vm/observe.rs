@@ -1,6 +1,6 @@
 //! Gathers evidence on a running VMM: from the kernel, from the VMM, and from the files it was given.
 
-use super::folder::{CONTROL_SOCKET, INITRAMFS, KERNEL, drive_file};
+use super::folder::file_of;
 use super::{Description, Vm};
 use crate::cache::Cache;
 use crate::digest;
@@ -14,9 +14,7 @@ use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-const DESCRIPTION_TIMEOUT: Duration = Duration::from_secs(30);
 /// Marks a thread that the kernel runs on a process's behalf, as KVM does.
 const PF_USER_WORKER: u64 = 0x4000;
 
@@ -26,26 +24,19 @@ type FileId = (u64, u64);
 impl Vm {
     /// The digest of the task drive is added by whoever fills it.
     pub async fn observe(&self, cache: &Cache) -> Result<Evidence> {
-        let control = self.socket(CONTROL_SOCKET);
-        let description = tokio::time::timeout(DESCRIPTION_TIMEOUT, self.vmm.describe(&control));
-        let Description { version, mut devices } =
-            description.await.context("the VMM does not answer")??;
+        let Description { version, mut devices } = self.channel().describe().await?;
         let process = Process(format!("/proc/{}", self.pid()).into());
         let view = as_user(self.cell.user, || process.view())?;
         for device in &mut devices {
             if let Device::Drive { name, read_only, .. } = device {
-                let file = identify(&self.folder.path().join(drive_file(name))).ok();
+                let file = identify(&self.folder.path().join(file_of(name))).ok();
                 *read_only &= file.and_then(|file| view.open_files.get(&file)) == Some(&O_RDONLY);
             }
         }
         let mut sha256 = BTreeMap::new();
-        for (name, file) in [
-            ("kernel", KERNEL.to_owned()),
-            ("initramfs", INITRAMFS.to_owned()),
-            ("image", drive_file("image")),
-            ("harness", drive_file("harness")),
-        ] {
-            sha256.insert(name.to_owned(), cache.digest_of(&self.folder.path().join(file)).await?);
+        for name in ["kernel", "initramfs", "image", "harness"] {
+            let file = self.folder.path().join(file_of(name));
+            sha256.insert(name.to_owned(), cache.digest_of(&file).await?);
         }
         let program = PathBuf::from(format!("/proc/self/fd/{}", view.program.as_raw_fd()));
         let status = fs::read_to_string(process.0.join("status"))?;
@@ -70,7 +61,20 @@ impl Vm {
             interfaces: self.process.interfaces().to_vec(),
             devices,
             sha256,
+            snapshot: None,
         })
+    }
+}
+
+impl Vm {
+    /// The proportional set size of the VMM, its supervisor and the holder of its namespaces.
+    pub fn memory_kib(&self) -> Result<u64> {
+        let kib = |pid: i32| {
+            let user = self.cell.user.filter(|_| pid == self.pid());
+            let totals = as_user(user, || fs::read_to_string(format!("/proc/{pid}/smaps_rollup")))?;
+            Ok(field(&totals, "Pss:")?.parse::<u64>()?)
+        };
+        self.process.family().into_iter().map(kib).sum()
     }
 }
 

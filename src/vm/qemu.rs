@@ -1,18 +1,19 @@
 //! The emulated back end: QEMU's `microvm` machine without KVM, and a virtio-serial port.
 
-use super::folder::{CHANNEL_SOCKET, CONTROL_SOCKET, INITRAMFS, KERNEL, drive_file};
-use super::{BOOT_ARGUMENTS, Description, VmSize, Vmm};
+use super::folder::{CHANNEL_SOCKET, CONTROL_SOCKET, INITRAMFS, KERNEL, MEMORY, file_of};
+use super::monitor::Monitor;
+use super::{BOOT_ARGUMENTS, Description, Start, VmSize, Vmm};
+use crate::files;
 use crate::isolation::{Backend, Device};
 use crate::process::QEMU;
 use crate::protocol::{DRIVES, SERIAL_PORT_NAME};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use futures_util::{SinkExt, StreamExt};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
-use tokio_util::codec::{Framed, LinesCodec};
 
 const FIXED_ARGUMENTS: &str = "-nodefaults -no-user-config -no-reboot -display none -serial stdio \
     -sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny \
@@ -20,17 +21,17 @@ const FIXED_ARGUMENTS: &str = "-nodefaults -no-user-config -no-reboot -display n
 /// The kernel never programs this machine's legacy timer or interrupt controller. A tick from them
 /// arrives as vector 0, a divide error, and kills about one boot in a hundred on a busy host.
 const MACHINE: &str = "microvm,rtc=on,pic=off,pit=off";
-const MAX_REPLY_BYTES: usize = 1 << 20;
+/// Without the last, each restore would drop the drive from the host's page cache.
+const DRIVE_OPTIONS: &str = "format=raw,if=none,readonly=on,file.locking=off,file.drop-cache=off";
 
 /// The emulated back end.
 pub struct Qemu {
     program: PathBuf,
-    tsc_khz: u64,
 }
 
 impl Qemu {
     pub fn find() -> Result<Self> {
-        Ok(Self { program: QEMU.find()?.canonicalize()?, tsc_khz: measure_tsc_khz() })
+        Ok(Self { program: QEMU.find()?.canonicalize()? })
     }
 }
 
@@ -44,29 +45,57 @@ impl Vmm for Qemu {
         &self.program
     }
 
-    fn boot_arguments(&self, _folder: &Path, size: VmSize) -> Result<Vec<String>> {
+    fn arguments(&self, _folder: &Path, size: VmSize, start: Start<'_>) -> Result<Vec<String>> {
         let mut arguments = Vec::from_iter(FIXED_ARGUMENTS.split(' ').map(str::to_owned));
         let mut add = |flag: &str, value: &str| arguments.extend([flag, value].map(str::to_owned));
         add("-machine", MACHINE);
         add("-smp", &size.vcpus.to_string());
         add("-m", &size.memory_mib.to_string());
-        add("-kernel", KERNEL);
-        add("-initrd", INITRAMFS);
-        let clock = format!("tsc_early_khz={} tsc=reliable", self.tsc_khz);
-        add("-append", &format!("{BOOT_ARGUMENTS} reboot=t {clock} channel=serial"));
+        if !matches!(start, Start::Boot) {
+            let share = if let Start::BootToSave = start { "on" } else { "off" };
+            let memory = format!("id=memory,size={}M,mem-path={MEMORY}", size.memory_mib);
+            add("-object", &format!("memory-backend-file,{memory},share={share}"));
+            add("-machine", "memory-backend=memory");
+        }
+        if let Start::Restore(_) = start {
+            add("-incoming", "defer");
+            // The state names the loader that `-kernel` adds. The kernel itself is not needed again.
+            add("-option-rom", "pvh.bin");
+        } else {
+            add("-kernel", KERNEL);
+            add("-initrd", INITRAMFS);
+            let clock = format!("tsc_early_khz={} tsc=reliable", measure_tsc_khz());
+            add("-append", &format!("{BOOT_ARGUMENTS} reboot=t {clock} channel=serial"));
+        }
         for drive in DRIVES {
-            let file = drive_file(drive);
-            add(
-                "-drive",
-                &format!("id={drive},file={file},format=raw,if=none,readonly=on,file.locking=off"),
-            );
+            add("-drive", &format!("id={drive},file={},{DRIVE_OPTIONS}", file_of(drive)));
             add("-device", &format!("virtio-blk-device,drive={drive}"));
         }
-        add("-qmp", &format!("unix:{CONTROL_SOCKET},server=on,wait=off"));
+
         add("-chardev", &format!("socket,id=channel,path={CHANNEL_SOCKET},server=on,wait=off"));
         add("-device", "virtio-serial-device,max_ports=2");
         add("-device", &format!("virtserialport,chardev=channel,name={SERIAL_PORT_NAME}"));
+        // Last, so that the channel's socket is there once this one is.
+        add("-qmp", &format!("unix:{CONTROL_SOCKET},server=on,wait=off"));
         Ok(arguments)
+    }
+
+    async fn save(&self, control: &Path, state: &Path) -> Result<()> {
+        let (mut monitor, mut bytes) = (Monitor::connect(control).await?, Vec::new());
+        monitor.open_state_stream("migrate").await?.read_to_end(&mut bytes).await?;
+        let progress = monitor.ask("query-migrate", json!({})).await?;
+        ensure!(progress["status"] == "completed", "QEMU says: {progress}");
+        files::write(state, bytes)
+    }
+
+    async fn restore(&self, control: &Path, state: &Path) -> Result<()> {
+        let mut monitor = Monitor::connect(control).await?;
+        let mut stream = monitor.open_state_stream("migrate-incoming").await?;
+        Ok(stream.write_all(&files::read(state)?).await?)
+    }
+
+    fn loses_early_connections(&self) -> bool {
+        false
     }
 
     async fn reach_guest(&self, socket: UnixStream) -> std::io::Result<UnixStream> {
@@ -98,31 +127,6 @@ impl Vmm for Qemu {
             }));
         }
         Ok(Description { version, devices })
-    }
-}
-
-/// A connection that speaks QMP, QEMU's control protocol.
-struct Monitor(Framed<UnixStream, LinesCodec>);
-
-impl Monitor {
-    async fn connect(socket: &Path) -> Result<Self> {
-        let lines = LinesCodec::new_with_max_length(MAX_REPLY_BYTES);
-        let mut monitor = Self(Framed::new(UnixStream::connect(socket).await?, lines));
-        monitor.ask("qmp_capabilities", json!({})).await?;
-        Ok(monitor)
-    }
-
-    /// Passes over the greeting and any events.
-    async fn ask(&mut self, command: &str, arguments: Value) -> Result<Value> {
-        self.0.send(json!({"execute": command, "arguments": arguments}).to_string()).await?;
-        loop {
-            let line = self.0.next().await.context("QEMU closed its monitor")??;
-            let message: Value = serde_json::from_str(&line)?;
-            ensure!(message["error"].is_null(), "{command}: {}", message["error"]["desc"]);
-            if let Some(result) = message.get("return") {
-                return Ok(result.clone());
-            }
-        }
     }
 }
 

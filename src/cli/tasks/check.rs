@@ -14,7 +14,7 @@ pub async fn run(Arguments { suite, names, json, vm }: Arguments) -> Result<Exit
 }
 
 pub async fn check(oracles: &[Oracle], sandboxes: &Sandboxes, json: bool) -> Result<ExitCode> {
-    let mut checkups = Vec::new();
+    let (sandboxes, mut checkups) = (&sandboxes.clone().pooled(), Vec::new());
     for oracle in oracles {
         checkups.push(oracle.check(sandboxes).await?);
     }

@@ -1,0 +1,114 @@
+//! What is measured, and the ratios that have targets.
+
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// Each name ends in its unit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    PooledStartMs,
+    PodmanRunMs,
+    ExecOverheadMs,
+    PodmanExecOverheadMs,
+    VerdictMs,
+    PodmanVerdictMs,
+    RestoreMs,
+    FloorMs,
+    ColdBootMs,
+    CloneMemoryMib,
+    ColdMemoryMib,
+    FirstUseReadsMib,
+    ColdFirstUseReadsMib,
+    FirstUseMs,
+    ColdFirstUseMs,
+}
+
+/// One median over another.
+pub struct Ratio {
+    pub key: &'static str,
+    pub of: Measure,
+    pub to: Measure,
+    pub at_most: f64,
+}
+
+pub const RATIOS: [Ratio; 7] = {
+    use Measure::*;
+    const fn ratio(key: &'static str, of: Measure, to: Measure, at_most: f64) -> Ratio {
+        Ratio { key, of, to, at_most }
+    }
+    [
+        ratio("pooled_start_vs_podman", PooledStartMs, PodmanRunMs, 0.5),
+        ratio("exec_overhead_vs_podman", ExecOverheadMs, PodmanExecOverheadMs, 0.1),
+        ratio("verdict_vs_podman", VerdictMs, PodmanVerdictMs, 1.0),
+        ratio("restore_vs_floor", RestoreMs, FloorMs, 1.25),
+        ratio("restore_vs_cold", RestoreMs, ColdBootMs, 0.15),
+        ratio("clone_memory_vs_cold", CloneMemoryMib, ColdMemoryMib, 0.25),
+        ratio("first_use_reads_vs_cold", FirstUseReadsMib, ColdFirstUseReadsMib, 0.1),
+    ]
+};
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Summary {
+    pub samples: usize,
+    pub median: f64,
+    /// By nearest rank: of up to a hundred samples, the largest or the one before it.
+    pub p99: f64,
+}
+
+#[derive(Default)]
+pub struct Figures {
+    samples: BTreeMap<Measure, Vec<f64>>,
+    /// Why some measures are missing.
+    pub notes: Vec<String>,
+}
+
+impl Figures {
+    pub(super) fn add(&mut self, measure: Measure, value: f64) {
+        self.samples.entry(measure).or_default().push(value);
+    }
+
+    pub(super) fn add_time(&mut self, measure: Measure, time: Duration) {
+        self.add(measure, time.as_secs_f64() * 1000.0);
+    }
+
+    pub fn summaries(&self) -> BTreeMap<Measure, Summary> {
+        self.samples.iter().map(|(measure, samples)| (*measure, summarise(samples))).collect()
+    }
+
+    pub fn ratio(&self, ratio: &Ratio) -> Option<f64> {
+        let median = |measure| Some(summarise(self.samples.get(&measure)?).median);
+        let baseline = median(ratio.to).filter(|baseline| *baseline > 0.0)?;
+        Some(median(ratio.of)? / baseline)
+    }
+}
+
+fn summarise(samples: &[f64]) -> Summary {
+    let (mut sorted, count) = (samples.to_vec(), samples.len());
+    sorted.sort_by(f64::total_cmp);
+    let median = sorted[(count - 1) / 2].midpoint(sorted[count / 2]);
+    Summary { samples: count, median, p99: sorted[(count * 99).div_ceil(100) - 1] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn medians_and_percentiles_are_the_usual_ones() {
+        assert_eq!(summarise(&[3.0]), Summary { samples: 1, median: 3.0, p99: 3.0 });
+        assert_eq!(summarise(&[9.0, 1.0, 2.0]), Summary { samples: 3, median: 2.0, p99: 9.0 });
+        let many = Vec::from_iter((1..=200).rev().map(f64::from));
+        assert_eq!(summarise(&many), Summary { samples: 200, median: 100.5, p99: 198.0 });
+    }
+
+    #[test]
+    fn a_ratio_needs_its_baseline() {
+        let (mut figures, ratio) = (Figures::default(), &RATIOS[0]);
+        figures.add(ratio.of, 1.0);
+        assert_eq!(figures.ratio(ratio), None);
+        figures.add(ratio.to, 4.0);
+        assert_eq!(figures.ratio(ratio), Some(0.25));
+    }
+}

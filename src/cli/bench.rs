@@ -1,0 +1,86 @@
+//! `crackmebench bench`.
+
+use super::options::{self, VmOptions};
+use super::output;
+use crate::bench::{self, Figures, Measure, RATIOS};
+use crate::sandbox::Sandboxes;
+use crate::suite::{DEFAULT_SEED, Suite};
+use crate::user_file::Format;
+use crate::{host, text};
+use anyhow::Result;
+use clap::value_parser;
+use serde_json::{Value, json};
+use std::process::ExitCode;
+
+/// Its binary does next to nothing, so its verdict is all overhead.
+const TASK: &str = "S01_literal_rodata";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// How often each time is taken
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=10_000))]
+    rounds: u32,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    vm: VmOptions,
+}
+
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let sandboxes = arguments.vm.sandboxes().await?;
+    let cold = sandboxes.with_the_prebuilt_kernel(&options::programs()?).await?;
+    let suite = Suite::from_seed(&sandboxes, DEFAULT_SEED, &[TASK.to_owned()]).await?;
+    let figures = bench::measure(&sandboxes, &cold, &suite.oracles[0], arguments.rounds).await?;
+    match arguments.json {
+        true => output::json(&describe(&sandboxes, &figures)),
+        false => print(&sandboxes, &figures),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(sandboxes: &Sandboxes, figures: &Figures) -> Value {
+    json!({
+        "format": Format::CURRENT,
+        "backend": sandboxes.backend(),
+        "confinement": sandboxes.confinement(),
+        "image": sandboxes.files().image_name,
+        "kernel_version": sandboxes.files().kernel.version,
+        "vm": sandboxes.size(),
+        "cpu": host::processor(),
+        "measures": figures.summaries(),
+        "ratios": Value::from_iter(RATIOS.iter().map(|ratio| (ratio.key, figures.ratio(ratio)))),
+        "targets": Value::from_iter(RATIOS.iter().map(|ratio| (ratio.key, ratio.at_most))),
+        "notes": figures.notes,
+    })
+}
+
+fn print(sandboxes: &Sandboxes, figures: &Figures) -> Result<()> {
+    output::line(text::plain(format!(
+        "Back end: {}, confinement {}. Kernel: {}. Host: {}.\n",
+        text::name_of(sandboxes.backend()),
+        text::name_of(sandboxes.confinement()),
+        sandboxes.files().kernel.version,
+        host::processor(),
+    )))?;
+    let name = |measure: Measure| text::name_of(measure);
+    let measures = figures.summaries().into_iter().map(|(measure, summary)| {
+        let [median, p99] = [summary.median, summary.p99].map(|value| format!("{value:.1}"));
+        [name(measure), median, p99, summary.samples.to_string()]
+    });
+    output::table(["measure", "median", "p99", "samples"], measures)?;
+    output::line("")?;
+    let ratios = RATIOS.iter().map(|ratio| {
+        let value = figures.ratio(ratio);
+        let result = value.map(|value| if value <= ratio.at_most { "met" } else { "MISSED" });
+        let value = value.map(|value| format!("{value:.3}"));
+        [
+            ratio.key.into(),
+            output::or_dash(value),
+            ratio.at_most.to_string(),
+            output::or_dash(result),
+        ]
+    });
+    output::table(["ratio", "of medians", "at most", "target"], ratios)?;
+    figures.notes.iter().try_for_each(|note| output::line(text::plain(format!("\nNote: {note}"))))
+}

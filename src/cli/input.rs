@@ -1,0 +1,17 @@
+//! Reads stdin.
+
+use std::io::Read;
+use tokio::sync::mpsc;
+
+/// Ends when stdin does. A read cannot be cancelled, so it has a thread that the exit does not wait
+/// for, as it does for the runtime's.
+pub fn chunks() -> mpsc::Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(count @ 1..) = std::io::stdin().read(&mut buffer)
+            && sender.blocking_send(buffer[..count].to_vec()).is_ok()
+        {}
+    });
+    receiver
+}

@@ -1,0 +1,40 @@
+//! What a restore costs with no confinement, no evidence and no task, for `bench` to compare with.
+
+use super::link::{Link, PATIENCE};
+use super::{Command, Sandboxes};
+use crate::protocol::{Ending, Event, ProcessEvent, Request};
+use crate::vm::BareVm;
+use anyhow::{Context, Result, bail};
+use std::time::Duration;
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+
+impl Sandboxes {
+    /// From the start of the VMM to the end of `command`, which must be trusted.
+    pub async fn time_a_bare_restore(&self, mut command: Command) -> Result<Duration> {
+        let snapshot = self.factory.snapshot().await?;
+        let mut vm = BareVm::prepare(&self.factory.launcher, self.files(), self.size(), &snapshot)?;
+        command.spawn.folder = "/".to_owned();
+        let started = Instant::now();
+        vm.start()?;
+        let run = async {
+            vm.channel.wait_until_open().await;
+            let stream = vm.channel.restore().await?;
+            let mut link = Link::connect(&vm.channel, stream, CancellationToken::new()).await?;
+            link.send(Request::Spawn(1, command.spawn)).await?;
+            loop {
+                match link.receive(Instant::now() + PATIENCE).await? {
+                    Event::Process(_, ProcessEvent::Exit(Ending::Exited(0))) => return Ok(()),
+                    Event::Process(_, ProcessEvent::Exit(ending)) => bail!("its command {ending}"),
+                    _ => {}
+                }
+            }
+        };
+        timeout(command.timeout, run)
+            .await
+            .unwrap_or_else(|late| Err(late.into()))
+            .context("a bare restore")?;
+        let elapsed = started.elapsed();
+        vm.stop().await.map(|()| elapsed)
+    }
+}

@@ -1,0 +1,126 @@
+//! Hands out sandboxes: takes a VM that knows no task, and attaches one.
+
+use super::Sandbox;
+use super::factory::Factory;
+use super::pool::Pool;
+use crate::cache::Cache;
+use crate::image::GuestFiles;
+use crate::image::drive::{self, DriveFile};
+use crate::isolation::{Backend, Confinement};
+use crate::process::Programs;
+use crate::protocol::{Attach, Request};
+use crate::vm::VmSize;
+use anyhow::{Context, Result};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+/// A keygen's verdict takes two VMs, one after the other.
+const POOL_SIZE: usize = 2;
+
+/// What a new sandbox is given.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Contents<'a> {
+    /// The files under `/task`. With none, there is no such folder.
+    pub task: &'a [DriveFile],
+    /// How often `/harness/submit` works.
+    pub submission_limit: u32,
+}
+
+/// A source of pristine sandboxes, all with the same back end, image and size.
+#[derive(Clone)]
+pub struct Sandboxes {
+    pub(super) factory: Arc<Factory>,
+    pub(super) pool: Option<Arc<Pool>>,
+}
+
+impl Sandboxes {
+    /// Keeps some VMs ready from now on. For work that needs more than one or two.
+    pub fn pooled(self) -> Self {
+        Self { pool: Some(Arc::new(Pool::new(self.factory.clone(), POOL_SIZE))), ..self }
+    }
+
+    pub async fn wait_until_pool_is_full(&self) {
+        if let Some(pool) = &self.pool {
+            pool.wait_until_full().await;
+        }
+    }
+
+    /// The same but for the kernel, and with no pool.
+    pub async fn with_the_prebuilt_kernel(&self, programs: &Programs) -> Result<Self> {
+        let files = self.files().with_the_prebuilt_kernel(self.cache(), programs).await?;
+        let launcher = self.factory.launcher.clone();
+        let factory = Factory::new(launcher, self.cache().clone(), files, self.size());
+        Ok(Self { factory: Arc::new(factory), pool: None })
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.factory.launcher.vmm().backend()
+    }
+
+    pub fn confinement(&self) -> Confinement {
+        self.factory.launcher.confinement()
+    }
+
+    pub fn files(&self) -> &GuestFiles {
+        &self.factory.files
+    }
+
+    pub fn size(&self) -> VmSize {
+        self.factory.size
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.factory.cache
+    }
+
+    /// No untrusted code has run when this returns, so a failure is always the host's.
+    pub async fn start(&self, contents: Contents<'_>) -> Result<Sandbox> {
+        let drive = self.drive_for(contents).await?;
+        let attach = async |sandbox| self.attach(sandbox, contents, drive.as_deref()).await;
+        // Anything may have happened to one that has waited.
+        if let Some(waiting) = self.pool.as_ref().and_then(|pool| pool.take())
+            && let Ok(sandbox) = attach(waiting).await
+        {
+            return Ok(sandbox);
+        }
+        attach(self.factory.restore().await?).await
+    }
+
+    /// The same without a snapshot, for comparison.
+    pub async fn start_cold(&self, contents: Contents<'_>) -> Result<Sandbox> {
+        let drive = self.drive_for(contents).await?;
+        self.attach(self.factory.boot().await?, contents, drive.as_deref()).await
+    }
+
+    async fn drive_for(&self, contents: Contents<'_>) -> Result<Option<PathBuf>> {
+        match contents.task {
+            [] => Ok(None),
+            files => drive::prepare(self.cache(), files).await.map(Some),
+        }
+    }
+
+    async fn attach(
+        &self,
+        mut sandbox: Sandbox,
+        contents: Contents<'_>,
+        drive: Option<&Path>,
+    ) -> Result<Sandbox> {
+        if let Some(drive) = drive {
+            let sha256 = sandbox.vm.supply_task_drive(drive)?;
+            sandbox.evidence.sha256.insert("task".to_owned(), sha256);
+        }
+        let mut entropy = [0; 32];
+        getrandom::fill(&mut entropy)?;
+        let attach = Attach {
+            mount_task: drive.is_some(),
+            submission_limit: contents.submission_limit,
+            scratch_mib: self.size().scratch_mib,
+            since_epoch: SystemTime::UNIX_EPOCH.elapsed()?,
+            entropy,
+        };
+        sandbox.link.submissions_allowed = contents.submission_limit;
+        sandbox.perform(Request::Attach(attach)).await.context("preparing the VM")?;
+        Ok(sandbox)
+    }
+}
