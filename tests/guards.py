@@ -16,7 +16,7 @@ USUAL_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "
 CACHE = Path(os.environ.get("CRACKMEBENCH_HOME", USUAL_CACHE))
 BOTH, EMULATED, JAILED = ["emulated", "jailed"], ["emulated"], ["jailed"]
 # Without this, the harness would itself refuse a VM that has lost one of these guards.
-UNCHECKED = ("src/sandbox/factory.rs", "self.require(&evidence)?;", "")
+UNCHECKED = ("src/sandbox/factory.rs", "self.require(&sandbox.evidence)?;", "")
 
 # A name: the test, the back ends, and the edits, each a file, its text and a replacement.
 GUARDS = {
@@ -127,6 +127,11 @@ GUARDS = {
         JAILED,
         [UNCHECKED, ("src/vm/launcher.rs", "&limits(size, overhead_mib)", "&[]")],
     ),
+    "new entropy": (
+        "clones_share_no_file",
+        EMULATED,
+        [("src/guest/attach.rs", 'reseed(attach.entropy).context("adding entropy")?;', "")],
+    ),
     "evidence check": ("a_vmm_that_is_not_as_promised", EMULATED, [UNCHECKED]),
 }
 
@@ -184,7 +189,7 @@ if not (COPY / "target").exists():
 subprocess.run(["cp", "-r", CHECKOUT / "target/tmp/suite", COPY / "target/tmp"], check=True)
 # A harness that has lost a guard must not share a cache with any other.
 with tempfile.TemporaryDirectory(prefix="test-", dir=CACHE) as home:
-    parts = ["lab", "v1/images", "v1/kernels", "v1/digests"]
+    parts = ["lab", "v1/images", "v1/kernels", "v1/digests", "v1/snapshots"]
     subprocess.run(["cp", "-rl", "--parents", *parts, home], cwd=CACHE, check=True)
     os.environ["CRACKMEBENCH_HOME"] = home
     missed = [name for name in sys.argv[1:] or GUARDS if is_missed(name)]

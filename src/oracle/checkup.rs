@@ -1,7 +1,7 @@
 //! Proves a task sound before anyone pays for a run of it.
 //!
 //! A task's controls share one checker VM, the good ones first. They are its author's, not an
-//! agent's, and a boot for each would take most of the time.
+//! agent's, and the good ones are put to the binary many times.
 
 use super::Oracle;
 use super::audit::{self, Shortcut};

@@ -66,7 +66,10 @@ fn a_bundle_is_checked_and_then_needs_no_network() {
     run_air_gapped(&workspace, "--suite suites/suite --tasks S02", "1 of 1 solved");
 
     air_gapped(&workspace, "image forget default").exits(0);
-    air_gapped(&workspace, "image list").exits(0).says(&["not built"]);
+    assert_eq!(
+        air_gapped(&workspace, "image list --json").exits(0).json()[0]["state"],
+        "not built"
+    );
 }
 
 /// Run by `scripts/test --long`.

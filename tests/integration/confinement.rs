@@ -203,14 +203,24 @@ fn a_stopped_vmm_quarantines_its_run_and_the_others_go_on() {
             runs.flat_map(|run| fs::read_to_string(run.unwrap().path().join("trace.jsonl")));
         traces.any(|trace| trace.contains(&format!(r#""type":"{event}""#)))
     };
-    let agent = eventually(|| traces_hold("command").then(|| LiveVm::all_of(&harness).remove(0)));
+    let agent =
+        eventually(|| traces_hold("command").then(|| LiveVm::at_work_for(&harness).pop().unwrap()));
     kill(agent.vmm, Signal::SIGSTOP).unwrap();
     eventually(|| traces_hold("submission").then_some(()));
-    // A VM is given its task once it has booted.
-    let has_its_task =
-        |vm: &LiveVm| vm.folder.join("task.img").metadata().is_ok_and(|file| file.blocks() > 0);
-    let checker = eventually(|| LiveVm::all_of(&harness).into_iter().nth(1).filter(has_its_task));
-    kill(checker.vmm, Signal::SIGSTOP).unwrap();
+    // One that is stopped while it still takes its task is replaced, so each is stopped.
+    let mut stopped = vec![agent];
+    eventually(|| {
+        let mut at_work = LiveVm::at_work_for(&harness);
+        at_work.retain(|vm| stopped.iter().all(|old| old.vmm != vm.vmm));
+        if fs::read_to_string(workspace.path("results/runs.jsonl")).unwrap().lines().count() > 1 {
+            return Some(());
+        }
+        for checker in at_work.into_iter().skip(1) {
+            kill(checker.vmm, Signal::SIGSTOP).unwrap();
+            stopped.push(checker);
+        }
+        None
+    });
 
     Printed::check(harness.wait_with_output().unwrap(), 3);
     let runs = workspace.runs();
@@ -223,7 +233,7 @@ fn a_stopped_vmm_quarantines_its_run_and_the_others_go_on() {
         );
     }
     assert_eq!(runs[2].record["outcome"], "passed");
-    assert!([agent, checker].iter().all(|vm| has_ended(vm.vmm) && !vm.folder.exists()));
+    assert!(stopped.iter().all(|vm| has_ended(vm.vmm) && !vm.folder.exists()));
 }
 
 /// A harness whose VM echoes lines.

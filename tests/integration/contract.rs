@@ -83,10 +83,13 @@ async fn streams_and_endings_come_back_as_they_were() {
 
 /// Run by `scripts/test --long`. Early boot has races that show only when a VMM waits for a CPU.
 #[tokio::test]
-#[ignore = "boots 120 VMs"]
-async fn every_boot_succeeds_on_a_busy_host() {
+#[ignore = "starts 120 VMs"]
+async fn every_boot_and_restore_succeeds_on_a_busy_host() {
     let sandboxes = support::sandboxes(VmSize::DEFAULT).await;
-    let boots = stream::iter(0..120).map(|_| sandboxes.start(Contents::default()));
+    let boots = stream::iter(0..120).map(async |number| match number % 2 {
+        0 => sandboxes.start_cold(Contents::default()).await,
+        _ => sandboxes.start(Contents::default()).await,
+    });
     boots.buffer_unordered(6).for_each(async |sandbox| drop(sandbox.unwrap())).await;
 }
 

@@ -1,7 +1,7 @@
 //! What is left when the harness is stopped in the middle of a run.
 
 use crate::mock::{Call, KEY, Mock};
-use crate::processes::LiveVm;
+use crate::processes::{LiveVm, eventually};
 use crate::support::{Exits, Printed, Workspace, assert_fields, reply};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::stat::Mode;
@@ -26,7 +26,8 @@ fn live_run(workspace: &Workspace) -> LiveRun {
     let mut mock = Mock::run(workspace, "provider: moonshot", "--repeats 2");
     mock.next().say(&reply("sleep 900 &"));
     let call = mock.next();
-    let LiveVm { supervisor, vmm, folder: vm_folder } = LiveVm::all_of(&mock.harness).remove(0);
+    let LiveVm { supervisor, vmm, folder: vm_folder } =
+        LiveVm::at_work_for(&mock.harness).pop().unwrap();
     assert!(vm_folder.join("task.img").exists());
     for pid in [supervisor, vmm] {
         assert!(!crate::support::contains(&fs::read(format!("/proc/{pid}/environ")).unwrap(), KEY));
@@ -50,16 +51,20 @@ fn ctrl_z_is_refused_and_a_lost_terminal_stops_the_run() {
 fn assert_clean_stop_after(signals: &[Signal]) {
     let workspace = Workspace::new();
     let live = live_run(&workspace);
+    let with_the_pool =
+        eventually(|| Some(LiveVm::all_of(&live.mock.harness)).filter(|vms| vms.len() == 3));
     for signal in signals {
         kill(Pid::from_raw(live.mock.harness.id() as i32), *signal).unwrap();
     }
     live.mock.exits(3);
 
-    assert!(
-        kill(live.vmm, None).is_err()
-            && kill(live.supervisor, None).is_err()
-            && !live.vm_folder.exists()
-    );
+    for vm in with_the_pool {
+        assert!(
+            kill(vm.vmm, None).is_err()
+                && kill(vm.supervisor, None).is_err()
+                && !vm.folder.exists()
+        );
+    }
     let run = workspace.only_run();
     assert_fields(
         &run.record,

@@ -3,10 +3,12 @@
 //! `CRACKMEBENCH_TEST_BACKEND` chooses the back end; `scripts/test` sets it in the lab.
 
 mod add;
+mod bench;
 mod bundle;
 mod checkup;
 mod confinement;
 mod contract;
+mod damage;
 mod errors;
 mod exec;
 mod faults;
@@ -28,6 +30,7 @@ mod run;
 mod score;
 mod sdk;
 mod server;
+mod snapshots;
 mod streams;
 mod suite;
 mod support;

@@ -2,9 +2,10 @@
 
 use nix::unistd::Pid;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Child;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -27,6 +28,19 @@ impl LiveVm {
             })
         };
         children(Pid::from_raw(harness.id() as i32)).into_iter().filter_map(vm).collect()
+    }
+
+    /// Those that are not waiting in the pool, in the order in which they were given their tasks.
+    pub fn at_work_for(harness: &Child) -> Vec<Self> {
+        let mut vms = Self::all_of(harness);
+        vms.retain(|vm| vm.got_its_task().is_some());
+        vms.sort_by_cached_key(Self::got_its_task);
+        vms
+    }
+
+    pub fn got_its_task(&self) -> Option<SystemTime> {
+        let drive = self.folder.join("task.img").metadata().ok()?;
+        drive.modified().ok().filter(|_| drive.blocks() > 0)
     }
 }
 

@@ -8,11 +8,12 @@ use crackmebench::sandbox::{BackendChoice, Sandboxes};
 use crackmebench::vm::VmSize;
 use serde_json::{Value, json};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 use tempfile::TempDir;
+use vmm_sys_util::seek_hole::SeekHole;
 
 pub const HARNESS: &str = env!("CARGO_BIN_EXE_crackmebench");
 pub const SEED: &str = "a seed for the tests";
@@ -21,6 +22,10 @@ pub const S04: &str = "S04_bitvector_keygen";
 
 pub fn backend() -> String {
     std::env::var("CRACKMEBENCH_TEST_BACKEND").unwrap_or_else(|_| "emulated".to_owned())
+}
+
+fn image() -> String {
+    std::env::var("CRACKMEBENCH_TEST_IMAGE").unwrap_or_else(|_| DEFAULT_IMAGE.to_owned())
 }
 
 /// The back end under test, as records name it.
@@ -38,7 +43,7 @@ pub fn installed(path: &str) -> PathBuf {
 pub async fn sandboxes(size: VmSize) -> Sandboxes {
     let programs = Programs::beside(Path::new(HARNESS)).unwrap();
     let cache = Cache::from_environment().unwrap();
-    let image = ImageSource::named(&cache, DEFAULT_IMAGE).unwrap();
+    let image = ImageSource::named(&cache, &image()).unwrap();
     let choice = BackendChoice::from_str(&backend(), false).unwrap();
     Sandboxes::prepare(cache, programs, &image, choice, size).await.unwrap()
 }
@@ -83,15 +88,17 @@ pub fn private_file(task: &str, name: &str) -> PathBuf {
     Path::new(suite()).join("oracles").join(task).join(name)
 }
 
-/// A new cache that holds only the default image and its kernel, as hard links.
+/// A new cache that holds only images, kernels and snapshots, as hard links.
 pub fn spare_cache() -> TempDir {
     Workspace::new().command("image build").exits(0);
     let shared = Cache::from_environment().unwrap();
     let spare = tempfile::Builder::new().prefix("test-").tempdir_in(shared.root()).unwrap();
     let cache = Cache::at(spare.path()).unwrap();
-    for kind in ["images", "kernels"] {
-        let mut link = Command::new("cp");
-        link.arg("-rlT").args([&shared, &cache].map(|cache| cache.folder(kind).unwrap())).exits(0);
+    for kind in ["images", "kernels", "snapshots", "digests"] {
+        let folder = cache.folder(kind).unwrap();
+        let entries = shared.entries(kind).unwrap();
+        // Another test's new snapshot may push an old one out meanwhile.
+        Command::new("cp").arg("-rlt").arg(folder).args(entries).output().unwrap();
     }
     spare
 }
@@ -142,6 +149,18 @@ pub fn files_under(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 
 pub fn contains(haystack: &[u8], needle: impl AsRef<[u8]>) -> bool {
     memchr::memmem::find(haystack, needle.as_ref()).is_some()
+}
+
+/// Whether each needle is in a file that is mostly holes.
+pub fn search_sparse_file<const N: usize>(path: &Path, needles: [&str; N]) -> [bool; N] {
+    let (mut file, mut found, mut next) = (fs::File::open(path).unwrap(), [false; N], 0);
+    let mut chunk = vec![0; (1 << 20) + 4096];
+    while let Some(start) = file.seek_data(next).unwrap() {
+        let length = file.read_at(&mut chunk, start).unwrap();
+        found = std::array::from_fn(|n| found[n] || contains(&chunk[..length], needles[n]));
+        next = start + (1 << 20);
+    }
+    found
 }
 
 /// What the program printed.
@@ -222,7 +241,11 @@ impl Workspace {
 
     /// The same, on the back end under test.
     pub fn vm_command(&self, words: &str) -> Command {
-        self.command(&format!("{words} --backend {}", backend()))
+        let mut command = self.command(&format!("{words} --backend {}", backend()));
+        if image() != DEFAULT_IMAGE {
+            command.args(["--image", &image()]);
+        }
+        command
     }
 
     /// `crackmebench exec` on a task of the tests' suite.

@@ -1,0 +1,23 @@
+//! `bench` gives every figure. No time is held to anything here.
+
+use crate::support::{self, Exits, Workspace};
+
+#[test]
+fn bench_measures_every_ratio_and_names_its_back_end() {
+    let figures = Workspace::new().vm_command("bench --rounds 1 --json").exits(0).json();
+    assert_eq!(figures["backend"], support::recorded_backend());
+    assert_eq!(figures["notes"], serde_json::json!([]));
+    let ratio = |key: &str| figures["ratios"][key].as_f64().unwrap_or_else(|| panic!("{figures}"));
+    for key in
+        ["pooled_start_vs_podman", "verdict_vs_podman", "restore_vs_floor", "restore_vs_cold"]
+    {
+        assert!(ratio(key) > 0.0, "{key}");
+    }
+    assert!(figures["measures"]["exec_overhead_ms"]["p99"].is_number());
+    assert!(figures["ratios"].get("exec_overhead_vs_podman").is_some());
+    assert_eq!(figures["measures"]["clone_memory_mib"]["samples"], 16);
+    assert!(
+        ratio("clone_memory_vs_cold") < 0.5 && ratio("first_use_reads_vs_cold") < 0.1,
+        "{figures}"
+    );
+}
