@@ -47,8 +47,9 @@ pub fn mount_everything() -> Result<()> {
 
 /// The host numbers the modules in the order in which they must load.
 fn load_modules() -> Result<()> {
-    let mut paths =
-        fs::read_dir("/modules")?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    // A kernel with everything built in has none.
+    let Ok(modules) = fs::read_dir("/modules") else { return Ok(()) };
+    let mut paths = modules.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
     for path in paths {
         match finit_module(fs::File::open(&path)?, c"", ModuleInitFlags::empty()) {

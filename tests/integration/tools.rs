@@ -28,3 +28,11 @@ fn half_of_the_listed_tools_work() {
 fn the_other_half_work() {
     exercise_half(1);
 }
+
+#[test]
+fn python_never_has_to_compile_a_package() {
+    let import = ["python3", "-vc", "import capstone, elftools.elf.elffile, json, z3"];
+    let log = Workspace::new().exec("S01", &import).exits(0).stderr;
+    let compiled = |line: &&str| line.starts_with("# code object from") && line.ends_with(".py");
+    assert!(log.contains("z3.cpython-") && log.lines().find(compiled).is_none(), "{log}");
+}
