@@ -170,7 +170,7 @@ async fn check_boot(
         options::programs()?,
         source,
         BackendChoice::Firecracker,
-        VmSize::DEFAULT,
+        VmSize::SMALLEST,
     )
     .await?;
     Ok(format!("{program} boots a guest"))

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
-const PROBE_SIZE: VmSize = VmSize { vcpus: 1, memory_mib: 512, scratch_mib: 16 };
+
 const NO_FIRECRACKER: &str =
     "Firecracker cannot run here (to try things out, use --backend emulated)";
 
@@ -101,8 +101,12 @@ impl Factory {
             bail!("a probe boot failed earlier; run `crackmebench doctor` to try again");
         }
         let step = Step::start("Trying a boot under Firecracker");
-        let small =
-            Self::new(self.launcher.clone(), self.cache.clone(), self.files.clone(), PROBE_SIZE);
+        let small = Self::new(
+            self.launcher.clone(),
+            self.cache.clone(),
+            self.files.clone(),
+            VmSize::SMALLEST,
+        );
         let booted = small.start(Start::Boot, PROBE_TIMEOUT).await;
         files::write(if booted.is_ok() { &works } else { &fails }, "")?;
         booted.context("KVM is there but does not run a guest; use a bare-metal host")?;

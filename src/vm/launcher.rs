@@ -29,7 +29,7 @@ const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Launcher {
     pub(super) vmm: Arc<dyn Vmm>,
-    harness: PathBuf,
+    pub(super) harness: PathBuf,
     cache: Cache,
     confinement: Confinement,
     /// Why it is not the strongest that the back end has, and the fix.

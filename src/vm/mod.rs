@@ -68,6 +68,8 @@ pub struct VmSize {
 impl VmSize {
     pub const DEFAULT: Self = Self { vcpus: 1, memory_mib: 2048, scratch_mib: 512 };
 
+    pub const SMALLEST: Self = Self { vcpus: 1, memory_mib: 512, scratch_mib: 128 };
+
     /// With more scratch space, files could take the memory that `rm` needs to remove them.
     pub fn max_scratch_mib(memory_mib: u32) -> u32 {
         memory_mib / 4

@@ -66,7 +66,7 @@ impl Snapshot {
         Self::check(folder).await
     }
 
-    /// Covers the host too: a guest has learnt what its processor can do.
+    /// Covers the harness, which sets the machine up, and the host, whose processor a guest has seen.
     pub async fn key(
         cache: &Cache,
         launcher: &Launcher,
@@ -78,7 +78,7 @@ impl Snapshot {
             digests.push(cache.digest_of(&path).await?);
         }
         let inputs = json!([
-            env!("CARGO_PKG_VERSION"),
+            cache.digest_of(&launcher.harness).await?,
             cache.digest_of(launcher.vmm().program()).await?,
             host::virtualisation(),
             (size.vcpus, size.memory_mib),

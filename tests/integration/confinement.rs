@@ -6,7 +6,7 @@ use crate::support::{
 };
 use crackmebench::cache::Cache;
 use crackmebench::sandbox::{Command as GuestCommand, Contents, Fault};
-use crackmebench::vm::VmSize;
+
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ fn cgroup_of(pid: impl std::fmt::Display) -> PathBuf {
 
 #[tokio::test]
 async fn the_evidence_is_what_anyone_on_the_host_can_see() {
-    let sandboxes = support::sandboxes(VmSize::DEFAULT).await;
+    let sandboxes = support::sandboxes(support::size()).await;
     let mut users = Vec::new();
     // As a careless parent of the harness might leave it.
     let _inherited = nix::unistd::dup(File::open("/etc/passwd").unwrap()).unwrap();
@@ -62,7 +62,7 @@ async fn the_evidence_is_what_anyone_on_the_host_can_see() {
         if is_jailed() {
             assert_fields(&evidence, json!({"confinement": "jailed", "has_own_root": true}));
             let limits =
-                json!({"cpu.max": "200000 100000", "memory.max": "2432696320", "pids.max": "129"});
+                json!({"cpu.max": "200000 100000", "memory.max": "809500672", "pids.max": "129"});
             assert_eq!(evidence["cgroup_limits"], limits);
             assert!(
                 Path::new(&process("root/dev/kvm")).exists()
@@ -85,7 +85,7 @@ fn evidence_without_root(setup: &str, backend: &str) -> (Value, Printed) {
         format!("--tasks S01 --models script:replies --results-dir results --backend {backend}")
             .split(' '),
     );
-    let printed = run.exits(0);
+    let printed = run.args(["--memory-mib", &support::size().memory_mib.to_string()]).exits(0);
     let run = workspace.only_run();
     let evidence = run.events("sandbox_ready")[0]["isolation"].clone();
     assert_eq!(run.record["confinement"], evidence["confinement"]);
@@ -168,7 +168,7 @@ fn a_kernel_that_has_changed_runs_nothing() {
 #[tokio::test]
 async fn a_vmm_killed_at_its_own_memory_limit_earns_no_retry() {
     let mut sandbox =
-        support::sandboxes(VmSize::DEFAULT).await.start(Contents::default()).await.unwrap();
+        support::sandboxes(support::size()).await.start(Contents::default()).await.unwrap();
     let is_limited = sandbox.evidence().cgroup_limits.contains_key("memory.max");
     assert!(is_limited || !is_jailed());
     // Where the host gives no cgroup, the same signal can only have come from outside.

@@ -16,7 +16,7 @@ const AMPLE: Duration = Duration::from_secs(240);
 const KEPT_BYTES: usize = 1 << 20;
 
 async fn start(contents: Contents<'_>) -> Sandbox {
-    support::sandboxes(VmSize { scratch_mib: 32, ..VmSize::DEFAULT })
+    support::sandboxes(VmSize { scratch_mib: 32, ..support::size() })
         .await
         .start(contents)
         .await
@@ -85,7 +85,7 @@ async fn streams_and_endings_come_back_as_they_were() {
 #[tokio::test]
 #[ignore = "starts 120 VMs"]
 async fn every_boot_and_restore_succeeds_on_a_busy_host() {
-    let sandboxes = support::sandboxes(VmSize::DEFAULT).await;
+    let sandboxes = support::sandboxes(support::size()).await;
     let boots = stream::iter(0..120).map(async |number| match number % 2 {
         0 => sandboxes.start_cold(Contents::default()).await,
         _ => sandboxes.start(Contents::default()).await,

@@ -5,7 +5,7 @@ use crate::support::{self, contains};
 use crackmebench::cache::Cache;
 use crackmebench::image::drive::DriveFile;
 use crackmebench::sandbox::{Command, Contents, Sandbox, Sandboxes};
-use crackmebench::vm::VmSize;
+
 use nix::sys::signal::{Signal, kill};
 use std::fs;
 use std::time::{Duration, SystemTime};
@@ -22,7 +22,7 @@ async fn stdout(sandbox: &mut Sandbox, script: &str) -> String {
 
 #[tokio::test]
 async fn clones_share_no_file_process_or_random_stream() {
-    let direct = support::sandboxes(VmSize::DEFAULT).await;
+    let direct = support::sandboxes(support::size()).await;
     let pooled = direct.clone().pooled();
     pooled.wait_until_pool_is_full().await;
     let (mut clones, mut streams) = (Vec::new(), Vec::new());
@@ -47,7 +47,7 @@ async fn clones_share_no_file_process_or_random_stream() {
 #[tokio::test]
 async fn each_clone_has_its_own_task_and_the_right_time_and_the_snapshot_has_neither() {
     const SECRET: &str = "words that only a task holds";
-    let sandboxes = support::sandboxes(VmSize::DEFAULT).await.pooled();
+    let sandboxes = support::sandboxes(support::size()).await.pooled();
     let mut checksum = None;
     // Larger, smaller and the same again, so that nothing of the one before could pass for it.
     for (name, repeats) in [("a", 100_000), ("b", 1), ("a", 100_000)] {
@@ -74,7 +74,7 @@ async fn each_clone_has_its_own_task_and_the_right_time_and_the_snapshot_has_nei
 
 #[tokio::test]
 async fn the_first_gdb_reads_next_to_nothing_from_the_image() {
-    let mut clone = start(&support::sandboxes(VmSize::DEFAULT).await, &[]).await;
+    let mut clone = start(&support::sandboxes(support::size()).await, &[]).await;
     let script = "sectors() { read -r _ _ count _ </sys/block/vda/stat; echo $count; }
         a=$(sectors); gdb -batch -ex starti /bin/true &>/dev/null
         b=$(sectors); head -c 4M /usr/lib/x86_64-linux-gnu/libLLVM.so.* >/dev/null

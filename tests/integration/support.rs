@@ -24,6 +24,11 @@ pub fn backend() -> String {
     std::env::var("CRACKMEBENCH_TEST_BACKEND").unwrap_or_else(|_| "emulated".to_owned())
 }
 
+/// In the lab, the snapshot of a larger VM takes minutes to write.
+pub fn size() -> VmSize {
+    if backend() == "jailed" { VmSize::SMALLEST } else { VmSize::DEFAULT }
+}
+
 fn image() -> String {
     std::env::var("CRACKMEBENCH_TEST_IMAGE").unwrap_or_else(|_| DEFAULT_IMAGE.to_owned())
 }
@@ -242,6 +247,9 @@ impl Workspace {
     /// The same, on the back end under test.
     pub fn vm_command(&self, words: &str) -> Command {
         let mut command = self.command(&format!("{words} --backend {}", backend()));
+        if size().memory_mib != VmSize::DEFAULT.memory_mib && !words.contains("--memory-mib") {
+            command.args(["--memory-mib", &size().memory_mib.to_string()]);
+        }
         if image() != DEFAULT_IMAGE {
             command.args(["--image", &image()]);
         }
