@@ -21,7 +21,7 @@ compile_beside_image() (
         </dev/null &>"$built/log" &
     builder=$!
     set +m
-    trap '[[ -z $builder ]] || kill -- -"$builder" 2>/dev/null; wait; rm -rf "$built"' EXIT
+    trap '[[ -z $builder ]] || kill -- -"$builder" 2>/dev/null || true; wait; rm -rf "$built"' EXIT
 
     # The image's steps run one after another, so they get a processor first.
     nice "${@:2}"
