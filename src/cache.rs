@@ -116,7 +116,8 @@ impl Cache {
             let partial =
                 tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(&folder)?;
             build(partial.path()).await?;
-            files::sync(partial.path())?;
+            let built = partial.path().to_owned();
+            tokio::task::spawn_blocking(move || files::sync(&built)).await??;
             fs::rename(partial.path(), &entry)
                 .with_context(|| format!("creating {}", entry.display()))?;
             // The name is free for the next builder, so it must not be cleaned up.
@@ -143,6 +144,22 @@ impl Cache {
         }
     }
 
+    /// Removes what killed processes were building or removing.
+    pub fn sweep(&self, kind: &str) -> Result<()> {
+        for path in files::list(&self.folder(kind)?)? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if let Some(key) = name.strip_suffix(".partial") {
+                let lock = self.lock_file(kind, key)?;
+                if lock.try_lock().is_ok() {
+                    let _ = fs::remove_dir_all(&path);
+                }
+            } else if name.ends_with(".removed") {
+                let _ = fs::remove_dir_all(&path);
+            }
+        }
+        Ok(())
+    }
+
     /// A file's SHA-256, which is worked out anew only when the file has been replaced or written to.
     pub async fn digest_of(&self, path: &Path) -> Result<String> {
         let file = path.metadata().with_context(|| format!("reading {}", path.display()))?;
@@ -153,10 +170,14 @@ impl Cache {
         Ok(String::from_utf8(files::read(&entry.join("sha256"))?)?)
     }
 
+    fn lock_file(&self, kind: &str, key: &str) -> Result<File> {
+        let path = self.folder("locks")?.join(format!("{kind}-{key}"));
+        File::create(&path).with_context(|| format!("creating {}", path.display()))
+    }
+
     /// Polls, since a blocking wait could not be interrupted.
     async fn lock(&self, kind: &str, key: &str) -> Result<File> {
-        let path = self.folder("locks")?.join(format!("{kind}-{key}"));
-        let file = File::create(&path).with_context(|| format!("creating {}", path.display()))?;
+        let file = self.lock_file(kind, key)?;
         for tries in 0u64.. {
             match file.try_lock() {
                 Ok(()) => break,
@@ -164,7 +185,7 @@ impl Cache {
                     tokio::time::sleep(Duration::from_millis(50)).await
                 }
                 Err(TryLockError::Error(error)) => {
-                    return Err(error).context(format!("locking {}", path.display()));
+                    return Err(error).context(format!("taking a lock in {}", self.root.display()));
                 }
             }
             if tries == 40 {
@@ -196,6 +217,18 @@ mod tests {
         assert_eq!(first.unwrap(), *second.as_ref().unwrap());
         assert_eq!(files::read(&second.unwrap().join("file")).unwrap(), b"whole");
         assert_eq!(builds.get(), 1);
+    }
+
+    #[tokio::test]
+    async fn a_sweep_spares_entries_and_live_builds() {
+        let home = tempfile::tempdir().unwrap();
+        let cache = Cache::at(home.path()).unwrap();
+        let things = cache.folder("things").unwrap();
+        for name in ["whole", "killed.partial", "entry-1.removed"] {
+            fs::create_dir(things.join(name)).unwrap();
+        }
+        cache.entry("things", "live", async |_: &Path| cache.sweep("things")).await.unwrap();
+        assert_eq!(files::list(&things).unwrap(), ["live", "whole"].map(|name| things.join(name)));
     }
 
     #[tokio::test]

@@ -10,6 +10,8 @@ use std::time::Duration;
 pub enum Measure {
     PooledStartMs,
     PodmanRunMs,
+    ExecMs,
+    PodmanExecMs,
     ExecOverheadMs,
     PodmanExecOverheadMs,
     VerdictMs,
@@ -80,7 +82,8 @@ impl Figures {
     pub fn ratio(&self, ratio: &Ratio) -> Option<f64> {
         let median = |measure| Some(summarise(self.samples.get(&measure)?).median);
         let baseline = median(ratio.to).filter(|baseline| *baseline > 0.0)?;
-        Some(median(ratio.of)? / baseline)
+        // An overhead below zero is noise, and meets no target.
+        Some(median(ratio.of).filter(|value| *value >= 0.0)? / baseline)
     }
 }
 
@@ -104,11 +107,13 @@ mod tests {
     }
 
     #[test]
-    fn a_ratio_needs_its_baseline() {
+    fn a_ratio_needs_its_baseline_and_is_never_negative() {
         let (mut figures, ratio) = (Figures::default(), &RATIOS[0]);
         figures.add(ratio.of, 1.0);
         assert_eq!(figures.ratio(ratio), None);
         figures.add(ratio.to, 4.0);
         assert_eq!(figures.ratio(ratio), Some(0.25));
+        figures.add(ratio.of, -3.0);
+        assert_eq!(figures.ratio(ratio), None);
     }
 }

@@ -3,12 +3,12 @@
 use super::figures::{Figures, Measure};
 use super::podman::Podman;
 use crate::oracle::{Candidate, Oracle};
+use crate::process::Programs;
 use crate::progress::Step;
 use crate::record::Verdict;
 use crate::sandbox::{Command, Contents, Sandbox, Sandboxes};
 use crate::text;
 use anyhow::{Context, Result, ensure};
-
 use std::time::{Duration, Instant};
 
 const AMPLE: Duration = Duration::from_secs(1800);
@@ -31,6 +31,7 @@ struct Bench<'a> {
 
 /// `oracle` must take a password as its binary's one argument.
 pub async fn measure(
+    programs: &Programs,
     sandboxes: &Sandboxes,
     cold: &Sandboxes,
     oracle: &Oracle,
@@ -38,7 +39,8 @@ pub async fn measure(
 ) -> Result<Figures> {
     let password = oracle.good_candidate()?;
     let mut bench = Bench { sandboxes, cold, oracle, password, figures: Figures::default() };
-    let podman = Podman::prepare(sandboxes, &oracle.task().public_files).await;
+    let image = sandboxes.files().image.path();
+    let podman = Podman::prepare(programs, &image, &oracle.task().public_files).await;
     let podman =
         podman.map_err(|error| bench.figures.notes.push(format!("no containers: {error:#}")));
     // The first verdict of a process also checks that the binary loads.
@@ -54,10 +56,7 @@ pub async fn measure(
         }
         bench.time_starts().await?;
     }
-    drop(pooled);
-    if let Ok(podman) = podman {
-        podman.stop().await?;
-    }
+    drop((pooled, podman));
     step.finish(&format!("{rounds} rounds"));
 
     let step = Step::start("Measuring memory and reads");
@@ -95,7 +94,7 @@ impl<'a> Bench<'a> {
             let output = run(&mut sandbox, command).await?;
             Ok((started.elapsed(), output))
         };
-        self.add_overheads(Measure::ExecOverheadMs, exec).await?;
+        self.time_commands(Measure::ExecMs, Measure::ExecOverheadMs, exec).await?;
         sandbox.destroy();
         Ok(())
     }
@@ -106,13 +105,14 @@ impl<'a> Bench<'a> {
         let verdict = podman.run(&[&binary, str::from_utf8(&self.password.bytes)?]).await?;
         self.figures.add_time(Measure::PodmanVerdictMs, verdict);
         let exec = async |command: &[&str]| podman.exec(command).await;
-        self.add_overheads(Measure::PodmanExecOverheadMs, exec).await
+        self.time_commands(Measure::PodmanExecMs, Measure::PodmanExecOverheadMs, exec).await
     }
 
-    /// A round trip, less what a shell in the same sandbox takes to run the same program.
-    async fn add_overheads(
+    /// The overhead is a round trip, less what a shell in that sandbox takes to run the same program.
+    async fn time_commands(
         &mut self,
-        measure: Measure,
+        whole: Measure,
+        overhead: Measure,
         mut exec: impl AsyncFnMut(&[&str]) -> Result<(Duration, Vec<u8>)>,
     ) -> Result<()> {
         let script = format!(
@@ -123,7 +123,8 @@ impl<'a> Bench<'a> {
         let run_time_ms = number_in(&microseconds)? / 1000.0 / f64::from(REPEATS);
         for _ in 0..REPEATS {
             let (round_trip, _) = exec(&[NO_OP]).await?;
-            self.figures.add(measure, round_trip.as_secs_f64() * 1000.0 - run_time_ms);
+            self.figures.add_time(whole, round_trip);
+            self.figures.add(overhead, round_trip.as_secs_f64() * 1000.0 - run_time_ms);
         }
         Ok(())
     }

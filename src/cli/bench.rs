@@ -29,23 +29,26 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let sandboxes = arguments.vm.sandboxes().await?;
-    let cold = sandboxes.with_the_prebuilt_kernel(&options::programs()?).await?;
+    let programs = options::programs()?;
+    let cold = sandboxes.with_the_prebuilt_kernel(&programs).await?;
     let suite = Suite::from_seed(&sandboxes, DEFAULT_SEED, &[TASK.to_owned()]).await?;
-    let figures = bench::measure(&sandboxes, &cold, &suite.oracles[0], arguments.rounds).await?;
+    let figures =
+        bench::measure(&programs, &sandboxes, &cold, &suite.oracles[0], arguments.rounds).await?;
     match arguments.json {
-        true => output::json(&describe(&sandboxes, &figures)),
-        false => print(&sandboxes, &figures),
+        true => output::json(&describe(&sandboxes, &cold, &figures)),
+        false => print(&sandboxes, &cold, &figures),
     }?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn describe(sandboxes: &Sandboxes, figures: &Figures) -> Value {
+fn describe(sandboxes: &Sandboxes, cold: &Sandboxes, figures: &Figures) -> Value {
     json!({
         "format": Format::CURRENT,
         "backend": sandboxes.backend(),
         "confinement": sandboxes.confinement(),
         "image": sandboxes.files().image_name,
         "kernel_version": sandboxes.files().kernel.version,
+        "cold_kernel_version": cold.files().kernel.version,
         "vm": sandboxes.size(),
         "cpu": host::processor(),
         "measures": figures.summaries(),
@@ -55,13 +58,14 @@ fn describe(sandboxes: &Sandboxes, figures: &Figures) -> Value {
     })
 }
 
-fn print(sandboxes: &Sandboxes, figures: &Figures) -> Result<()> {
+fn print(sandboxes: &Sandboxes, cold: &Sandboxes, figures: &Figures) -> Result<()> {
     output::line(text::plain(format!(
-        "Back end: {}, confinement {}. Kernel: {}. Host: {}.\n",
+        "Back end: {}, confinement {}. Host: {}.\nKernel: {}, and {} for cold boots.\n",
         text::name_of(sandboxes.backend()),
         text::name_of(sandboxes.confinement()),
-        sandboxes.files().kernel.version,
         host::processor(),
+        sandboxes.files().kernel.version,
+        cold.files().kernel.version,
     )))?;
     let name = |measure: Measure| text::name_of(measure);
     let measures = figures.summaries().into_iter().map(|(measure, summary)| {

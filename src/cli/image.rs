@@ -5,6 +5,7 @@ use super::output;
 use crate::bundle::{self, Expectations, Part};
 use crate::cache::Cache;
 use crate::digest;
+use crate::error::bad_input;
 use crate::image::{GuestFiles, ImageSource, Recipe, ToolImage};
 use anyhow::Result;
 use serde_json::json;
@@ -89,7 +90,12 @@ async fn build(
         Some(path) => ImageSource::Recipe(Recipe::read(path)?),
         None => image.source(cache)?,
     };
-    if let (Some(built), ImageSource::Recipe(recipe)) = (from, &source) {
+    if let Some(built) = from {
+        let ImageSource::Recipe(recipe) = &source else {
+            return Err(bad_input!(
+                "--from needs an image that has a recipe here; leave it out, or name the recipe"
+            ));
+        };
         ToolImage::adopt(cache, recipe, &built).await?;
     }
     let files = GuestFiles::prepare(cache, &options::programs()?, &source).await?;

@@ -66,7 +66,7 @@ impl Programs {
 }
 
 /// The variables that a tool needs to run and to download. Any other could hold a key.
-fn passed_on() -> impl Iterator<Item = (OsString, OsString)> {
+pub fn passed_on() -> impl Iterator<Item = (OsString, OsString)> {
     const NAMES: [&str; 14] = [
         "PATH",
         "HOME",

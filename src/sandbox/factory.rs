@@ -1,6 +1,7 @@
 //! Makes VMs that know no task: boots one, saves it, and restores the others from that snapshot.
 
 use super::Sandbox;
+use super::deferred::DeferredDrop;
 use super::link::Link;
 use crate::cache::Cache;
 use crate::image::GuestFiles;
@@ -8,9 +9,10 @@ use crate::isolation::Evidence;
 use crate::progress::{self, Step};
 use crate::protocol::{Event, Request};
 use crate::vm::{Launcher, Snapshot, Start, Vm, VmSize};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
@@ -25,43 +27,80 @@ pub struct Factory {
     pub cache: Cache,
     pub files: GuestFiles,
     pub size: VmSize,
-    snapshot: Mutex<Option<Arc<Snapshot>>>,
+    held: Mutex<Held>,
+    has_restored: AtomicBool,
+}
+
+#[derive(Default)]
+enum Held {
+    #[default]
+    Nothing,
+    Snapshot(Arc<Snapshot>),
+    /// For those who were waiting, so that they do not each try in turn.
+    Failure {
+        cause: String,
+        at: Instant,
+    },
 }
 
 impl Factory {
     pub fn new(launcher: Arc<Launcher>, cache: Cache, files: GuestFiles, size: VmSize) -> Self {
-        Self { launcher, cache, files, size, snapshot: Mutex::default() }
+        Self { launcher, cache, files, size, held: Mutex::default(), has_restored: false.into() }
     }
 
     pub async fn boot(&self) -> Result<Sandbox> {
         self.admit(self.start(Start::Boot, START_TIMEOUT).await?)
     }
 
-    /// A snapshot that cannot be restored is made again, once.
+    /// After a failure, the snapshot is checked again and there is one more try.
     pub async fn restore(&self) -> Result<Sandbox> {
-        let restore =
-            async |snapshot: &Snapshot| self.start(Start::Restore(snapshot), START_TIMEOUT).await;
         let snapshot = self.snapshot().await?;
-        let error = match restore(&snapshot).await {
-            Ok(sandbox) => return self.admit(sandbox),
-            Err(error) => error,
+        let sandbox = match self.restore_from(&snapshot).await {
+            Ok(sandbox) => sandbox,
+            Err(error) => {
+                progress::note(format!("warning: {error:#}"));
+                self.doubt(&snapshot).await;
+                self.restore_from(&*self.snapshot().await?).await?
+            }
         };
-        progress::note(format!("warning: {error:#}"));
-        if self.snapshot.lock().await.take_if(|held| Arc::ptr_eq(held, &snapshot)).is_some() {
-            snapshot.discard(&self.cache);
+        self.admit(sandbox)
+    }
+
+    async fn restore_from(&self, snapshot: &Snapshot) -> Result<Sandbox> {
+        let sandbox = self.start(Start::Restore(snapshot), START_TIMEOUT).await?;
+        self.has_restored.store(true, Ordering::Relaxed);
+        snapshot.mark_as_used();
+        Ok(sandbox)
+    }
+
+    async fn doubt(&self, snapshot: &Arc<Snapshot>) {
+        let mut held = self.held.lock().await;
+        if matches!(&*held, Held::Snapshot(current) if Arc::ptr_eq(current, snapshot)) {
+            *held = Held::Nothing;
+            // Once one has worked, the host is the likelier cause, and others may be using it.
+            if !self.has_restored.load(Ordering::Relaxed) {
+                snapshot.discard(&self.cache);
+            }
         }
-        self.admit(restore(&*self.snapshot().await?).await?)
     }
 
     /// It is checked, or made, when it is first asked for.
     pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
-        let mut held = self.snapshot.lock().await;
-        if let Some(snapshot) = &*held {
-            return Ok(snapshot.clone());
+        let asked = Instant::now();
+        let mut held = self.held.lock().await;
+        match &*held {
+            Held::Snapshot(snapshot) => return Ok(snapshot.clone()),
+            Held::Failure { cause, at } if *at > asked => bail!("{cause}"),
+            _ => {}
         }
         let key = Snapshot::key(&self.cache, &self.launcher, &self.files, self.size).await?;
-        let snapshot = Snapshot::prepare(&self.cache, &key, self.boot_and_warm()).await;
-        Ok(held.insert(Arc::new(snapshot.context("making a snapshot")?)).clone())
+        let prepared = Snapshot::prepare(&self.cache, &key, self.boot_and_warm()).await;
+        let prepared = prepared.map(Arc::new).context("making a snapshot");
+        *held = match &prepared {
+            Ok(snapshot) => Held::Snapshot(snapshot.clone()),
+            Err(error) => Held::Failure { cause: format!("{error:#}"), at: Instant::now() },
+        };
+        prepared
     }
 
     async fn boot_and_warm(&self) -> Result<Vm> {
@@ -81,7 +120,7 @@ impl Factory {
 
     /// Its evidence has been gathered, but not judged.
     pub async fn start(&self, start: Start<'_>, patience: Duration) -> Result<Sandbox> {
-        let mut vm = self.launcher.launch(&self.files, self.size, start).await?;
+        let mut vm = DeferredDrop::new(self.launcher.launch(&self.files, self.size, start).await?);
         let failure = match timeout(patience, self.reach(&vm, start)).await {
             Ok(Ok((link, evidence))) => return Ok(Sandbox::new(vm, link, evidence)),
             Ok(Err(error)) => error,

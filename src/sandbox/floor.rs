@@ -3,7 +3,7 @@
 use super::link::{Link, PATIENCE};
 use super::{Command, Sandboxes};
 use crate::protocol::{Ending, Event, ProcessEvent, Request};
-use crate::vm::BareVm;
+use crate::vm::{BareVm, Channel};
 use anyhow::{Context, Result, bail};
 use std::time::Duration;
 use tokio::time::{Instant, timeout};
@@ -13,14 +13,12 @@ impl Sandboxes {
     /// From the start of the VMM to the end of `command`, which must be trusted.
     pub async fn time_a_bare_restore(&self, mut command: Command) -> Result<Duration> {
         let snapshot = self.factory.snapshot().await?;
-        let mut vm = BareVm::prepare(&self.factory.launcher, self.files(), self.size(), &snapshot)?;
+        let vm = BareVm::prepare(&self.factory.launcher, self.files(), self.size(), &snapshot)?;
         command.spawn.folder = "/".to_owned();
-        let started = Instant::now();
-        vm.start()?;
-        let run = async {
-            vm.channel.wait_until_open().await;
-            let stream = vm.channel.restore().await?;
-            let mut link = Link::connect(&vm.channel, stream, CancellationToken::new()).await?;
+        let run = async |channel: &Channel| {
+            channel.wait_until_open().await;
+            let stream = channel.restore().await?;
+            let mut link = Link::connect(channel, stream, CancellationToken::new()).await?;
             link.send(Request::Spawn(1, command.spawn)).await?;
             loop {
                 match link.receive(Instant::now() + PATIENCE).await? {
@@ -30,11 +28,7 @@ impl Sandboxes {
                 }
             }
         };
-        timeout(command.timeout, run)
-            .await
-            .unwrap_or_else(|late| Err(late.into()))
-            .context("a bare restore")?;
-        let elapsed = started.elapsed();
-        vm.stop().await.map(|()| elapsed)
+        let timed = timeout(command.timeout, vm.time(run)).await;
+        timed.unwrap_or_else(|late| Err(late.into())).context("a bare restore")
     }
 }

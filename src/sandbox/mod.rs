@@ -57,8 +57,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    fn new(vm: Vm, link: Link, evidence: Evidence) -> Self {
-        Self { vm: DeferredDrop::new(vm), link, evidence, last_process: 0, broken: None }
+    fn new(vm: DeferredDrop<Vm>, link: Link, evidence: Evidence) -> Self {
+        Self { vm, link, evidence, last_process: 0, broken: None }
     }
 
     /// A VM's first command faults in the memory that every command uses, and under emulation has

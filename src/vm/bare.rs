@@ -3,16 +3,16 @@
 use super::folder::VmFolder;
 use super::{Channel, Launcher, Snapshot, Start, VmSize};
 use crate::image::GuestFiles;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use nix::sys::{prctl, signal::Signal};
 use std::process::Stdio;
-use tokio::process::{Child, Command};
+use std::time::{Duration, Instant};
+use tokio::process::Command;
 
 pub struct BareVm {
     command: Command,
-    process: Option<Child>,
     folder: VmFolder,
-    pub channel: Channel,
+    channel: Channel,
 }
 
 impl BareVm {
@@ -31,19 +31,23 @@ impl BareVm {
         unsafe { command.pre_exec(|| Ok(prctl::set_pdeathsig(Signal::SIGKILL)?)) };
         let (sockets, files) = (folder.short_path(), folder.path().to_owned());
         let channel = Channel { vmm: launcher.vmm.clone(), sockets, files };
-        Ok(Self { command, process: None, folder, channel })
+        Ok(Self { command, folder, channel })
     }
 
-    pub fn start(&mut self) -> Result<()> {
-        self.process = Some(self.command.spawn()?);
-        Ok(())
-    }
-
-    pub async fn stop(self) -> Result<()> {
-        if let Some(mut process) = self.process {
-            process.kill().await?;
+    /// From the start of the VMM to the end of `work`.
+    pub async fn time(
+        mut self,
+        work: impl AsyncFnOnce(&Channel) -> Result<()>,
+    ) -> Result<Duration> {
+        let started = Instant::now();
+        let mut process = self.command.spawn()?;
+        tokio::select! {
+            done = work(&self.channel) => done?,
+            status = process.wait() => bail!("the VMM ended ({})", status?),
         }
+        let elapsed = started.elapsed();
+        process.kill().await?;
         drop(self.folder);
-        Ok(())
+        Ok(elapsed)
     }
 }

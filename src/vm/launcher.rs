@@ -12,6 +12,7 @@ use crate::text;
 use anyhow::{Context, Result, anyhow, ensure};
 use firecracker_rs_sdk::jailer::JailerOption;
 use nix::sys::signal::Signal;
+use nix::sys::statfs::{TMPFS_MAGIC, statfs};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -178,8 +179,10 @@ impl Launcher {
         if let Some(cgroup) = folder.cgroup() {
             let overhead_mib =
                 if is_emulated { QEMU_OVERHEAD_MIB } else { FIRECRACKER_OVERHEAD_MIB };
-            // The pages of a file that it writes count too.
-            let overhead_mib = overhead_mib + if is_saved { size.memory_mib.into() } else { 0 };
+            // The pages of a file that it writes count too. So do the holes that it reads in a file
+            // on tmpfs, which become pages that cannot be dropped.
+            let fills_a_file = is_saved || statfs(folder.path())?.filesystem_type() == TMPFS_MAGIC;
+            let overhead_mib = overhead_mib + if fills_a_file { size.memory_mib.into() } else { 0 };
             cgroup.create(&limits(size, overhead_mib))?;
         }
         let cell = Cell {

@@ -3,9 +3,9 @@
 use super::folder::file_of;
 use super::{Description, Vm};
 use crate::cache::Cache;
-use crate::digest;
 use crate::isolation::{Confinement, Device, Evidence, NAMESPACES};
 use crate::process::cgroup::Cgroup;
+use crate::{digest, files};
 use anyhow::{Context, Result, ensure};
 use nix::libc::{O_ACCMODE, O_RDONLY};
 use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
@@ -38,18 +38,13 @@ impl Vm {
             let file = self.folder.path().join(file_of(name));
             sha256.insert(name.to_owned(), cache.digest_of(&file).await?);
         }
-        let program = PathBuf::from(format!("/proc/self/fd/{}", view.program.as_raw_fd()));
         let status = fs::read_to_string(process.0.join("status"))?;
         let uid = field(&status, "Uid:")?.parse()?;
         ensure!(self.cell.user.is_none_or(|user| user == uid), "the VMM still runs as user {uid}");
         Ok(Evidence {
             confinement: self.confinement,
             vmm_version: version,
-            vmm_sha256: match self.confinement {
-                // Each jail has a copy of its own.
-                Confinement::Jailed => digest::of_file(&program)?,
-                _ => cache.digest_of(&program).await?,
-            },
+            vmm_sha256: self.digest_of_program(&view.program, cache).await?,
             uid,
             gid: field(&status, "Gid:")?.parse()?,
             capabilities: u64::from_str_radix(field(&status, "CapPrm:")?, 16)?,
@@ -64,9 +59,20 @@ impl Vm {
             snapshot: None,
         })
     }
-}
 
-impl Vm {
+    async fn digest_of_program(&self, running: &File, cache: &Cache) -> Result<String> {
+        let running = PathBuf::from(format!("/proc/self/fd/{}", running.as_raw_fd()));
+        if self.confinement != Confinement::Jailed {
+            return cache.digest_of(&running).await;
+        }
+        // Each jail has a copy of its own, which is far quicker to compare than to hash.
+        let (copy, original) = (files::read(&running)?, self.vmm.program());
+        match fs::read(original).is_ok_and(|bytes| bytes == copy) {
+            true => cache.digest_of(original).await,
+            false => Ok(digest::of_bytes(copy)),
+        }
+    }
+
     /// The proportional set size of the VMM, its supervisor and the holder of its namespaces.
     pub fn memory_kib(&self) -> Result<u64> {
         let kib = |pid: i32| {

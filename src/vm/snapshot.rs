@@ -60,7 +60,7 @@ impl Snapshot {
                 }
             }
         }
-        let build = async move |folder: &Path| store(boot.await?, folder.to_owned()).await;
+        let build = async move |folder: &Path| store(boot.await?, folder).await;
         let folder = cache.entry(KIND, key, build).await?;
         prune(cache)?;
         Self::check(folder).await
@@ -96,7 +96,7 @@ impl Snapshot {
                 read.with_context(|| format!("reading {}", path.display()))?;
             }
             ensure!(hex(&sum) == checksum, "{} is damaged", folder.display());
-            File::open(&folder)?.set_modified(SystemTime::now())?;
+
             Ok(Self { folder, checksum, stamps })
         };
         tokio::task::spawn_blocking(check).await?
@@ -108,6 +108,11 @@ impl Snapshot {
 
     pub fn checksum(&self) -> &str {
         &self.checksum
+    }
+
+    /// Keeps it from being pruned.
+    pub fn mark_as_used(&self) {
+        let _ = File::open(&self.folder).and_then(|folder| folder.set_modified(SystemTime::now()));
     }
 
     /// Whether its files, as linked into `folder`, are still those that were checked.
@@ -122,21 +127,21 @@ impl Snapshot {
 }
 
 /// The cache gets copies, which no VMM has had open and which have holes where they hold zeros.
-async fn store(vm: Vm, folder: PathBuf) -> Result<()> {
+async fn store(vm: Vm, folder: &Path) -> Result<()> {
+    // Made here, since the thread lives on if this is cancelled, and the folder goes to another.
+    let copies = FILES.map(|name| File::create_new(folder.join(name)));
     let copy = move || {
         let mut sum = XxHash64::default();
-        for name in FILES {
-            let (source, path) = (File::open(vm.folder().join(name))?, folder.join(name));
-            let copied = File::create_new(&path).and_then(|copy| {
-                copy.set_len(source.metadata()?.len())?;
-                scan(source, &mut sum, |bytes, offset| copy.write_all_at(bytes, offset))
-            });
-            copied.with_context(|| format!("writing {}", path.display()))?;
+        for (name, copy) in FILES.into_iter().zip(copies) {
+            let (source, copy) = (File::open(vm.folder().join(name))?, copy?);
+            copy.set_len(source.metadata()?.len())?;
+            scan(source, &mut sum, |bytes, offset| copy.write_all_at(bytes, offset))?;
         }
-        let manifest = Manifest { format: Format::CURRENT, checksum: hex(&sum) };
-        files::write_json(&folder.join(MANIFEST_FILE), &manifest)
+        std::io::Result::Ok(hex(&sum))
     };
-    tokio::task::spawn_blocking(copy).await?
+    let copied = tokio::task::spawn_blocking(copy).await?;
+    let checksum = copied.with_context(|| format!("writing in {}", folder.display()))?;
+    files::write_json(&folder.join(MANIFEST_FILE), &Manifest { format: Format::CURRENT, checksum })
 }
 
 /// Adds the file to `sum`, and shows `visit` each run of pages that hold more than zeros. Where the
@@ -193,6 +198,7 @@ fn discard(cache: &Cache, folder: &Path, seen: Option<Vec<Stamp>>) {
 }
 
 fn prune(cache: &Cache) -> Result<()> {
+    cache.sweep(KIND)?;
     let mut entries = cache.entries(KIND)?;
     entries.sort_by_cached_key(|path| fs::metadata(path).and_then(|folder| folder.modified()).ok());
     entries.iter().rev().skip(MAX_KEPT).for_each(|entry| cache.remove(entry));
