@@ -4,8 +4,11 @@ use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+/// Starts the name of a folder that is not whole yet.
+pub const PARTIAL_PREFIX: &str = ".partial-";
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("reading {}", path.display()))
@@ -38,6 +41,22 @@ fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     write().with_context(|| format!("writing {}", path.display()))
 }
 
+/// Gives a file that only this user can read new contents, whole or not at all, and on disk.
+/// There must be no other writer.
+pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let partial = path.with_extension("partial");
+    let write = || {
+        let _ = fs::remove_file(&partial);
+        let mut file =
+            fs::File::options().write(true).create_new(true).mode(0o600).open(&partial)?;
+        file.write_all(bytes.as_ref())?;
+        file.sync_all()?;
+        fs::rename(&partial, path)
+    };
+    let written = write().inspect_err(|_| drop(fs::remove_file(&partial)));
+    written.with_context(|| format!("writing {}", path.display()))
+}
+
 /// The entries of a folder, sorted by name.
 pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries =
@@ -61,7 +80,7 @@ pub fn copy_folder(source: &Path, target: &Path) -> Result<()> {
     let write = || -> Result<()> {
         let parent = std::path::absolute(target)?.parent().unwrap_or(target).to_owned();
         fs::create_dir_all(&parent)?;
-        let partial = tempfile::Builder::new().prefix(".partial-").tempdir_in(parent)?;
+        let partial = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempdir_in(parent)?;
         copy(source, &partial.path().join("copy"))?;
         Ok(fs::rename(partial.path().join("copy"), target)?)
     };

@@ -11,6 +11,21 @@ pub fn processor() -> String {
     model.unwrap_or("unknown").to_owned()
 }
 
+/// Those that this process may use.
+pub fn processors() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn available_memory_mib() -> Option<u64> {
+    kib_in("/proc/meminfo", "MemAvailable:").map(|kib| kib >> 10)
+}
+
+/// One of the sizes that the kernel lists in `file`.
+pub fn kib_in(file: &str, label: &str) -> Option<u64> {
+    let sizes = std::fs::read_to_string(file).ok()?;
+    sizes.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok())
+}
+
 /// What a guest's view of its machine depends on, besides its VMM.
 pub fn virtualisation() -> String {
     let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();

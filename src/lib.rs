@@ -19,6 +19,7 @@ mod http;
 pub mod image;
 pub mod isolation;
 mod matrix;
+mod merge;
 mod model;
 mod oracle;
 pub mod process;
@@ -29,6 +30,8 @@ mod record;
 pub mod sandbox;
 #[cfg(test)]
 mod seeded;
+mod slurm;
+mod starvation;
 mod suite;
 mod task;
 mod template;

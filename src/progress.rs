@@ -1,16 +1,41 @@
 //! Shows long steps on stderr: a spinner on a terminal, plain lines elsewhere.
 
 use crate::text;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::Write;
+use std::sync::LazyLock;
 use std::time::Duration;
+
+/// All that is drawn in place, so that lines can be printed above it.
+static DRAWN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Prints a line on stderr. Unlike `eprintln!`, it survives a closed terminal.
 pub fn note(line: impl AsRef<str>) {
-    let _ = writeln!(std::io::stderr(), "{}", text::plain(line.as_ref()));
+    let _ = DRAWN.suspend(|| writeln!(std::io::stderr(), "{}", text::plain(line.as_ref())));
 }
 
-/// One long step. Only one shows at a time.
+/// A bar with lines under it, which only a terminal shows.
+pub struct Panel(ProgressBar);
+
+impl Panel {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {elapsed}\n{msg}");
+        let bar = DRAWN.add(ProgressBar::no_length()).with_finish(ProgressFinish::AndClear);
+        Self(bar.with_style(style.expect("the template is valid")))
+    }
+
+    pub fn is_shown(&self) -> bool {
+        !self.0.is_hidden()
+    }
+
+    pub fn set(&self, done: usize, total: usize, lines: &[String]) {
+        self.0.set_length(total as u64);
+        self.0.set_position(done as u64);
+        self.0.set_message(text::plain(lines.join("\n")));
+    }
+}
+
+/// One long step.
 pub struct Step {
     title: String,
     spinner: ProgressBar,
@@ -20,7 +45,8 @@ impl Step {
     pub fn start(title: impl AsRef<str>) -> Self {
         let title = text::one_line(title.as_ref());
         let style = ProgressStyle::with_template("{spinner} {prefix} ({elapsed}) {wide_msg:.dim}");
-        let spinner = ProgressBar::new_spinner()
+        let spinner = DRAWN
+            .add(ProgressBar::new_spinner())
             .with_style(style.expect("the template is valid"))
             .with_prefix(title.clone())
             .with_finish(ProgressFinish::AndClear);

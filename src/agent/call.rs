@@ -33,7 +33,7 @@ impl<'a> Agent<'a> {
         }
         let mut slot = self.admit(attempt).await?;
         attempt.record(Event::ModelCall { call: number })?;
-        let mut tries = Tries::default();
+        let (mut tries, mut delay) = (Tries::default(), None);
         loop {
             let (started, remaining) = (Instant::now(), attempt.remaining()?);
             let result = self.try_once(attempt, history.conversation()).await;
@@ -72,6 +72,7 @@ impl<'a> Agent<'a> {
             if let Some(compaction) = compaction {
                 attempt.record(Event::Compaction(compaction))?;
             }
+            delay.get_or_insert_with(|| self.choice.limiter.mark_delay());
             attempt.wait_off_the_clock(took, sleep(wait)).await?;
             slot = self.admit(attempt).await?;
         }
@@ -82,11 +83,17 @@ impl<'a> Agent<'a> {
         let admitted = match (&mut admission).now_or_never() {
             Some(admitted) => admitted,
             None => {
+                let _delay = self.choice.limiter.mark_delay();
                 let admitted = attempt.wait_off_the_clock(Duration::ZERO, admission).await?;
                 attempt.record(Event::Wait { wait_seconds: seconds(started.elapsed()) })?;
                 admitted
             }
         };
+        if self.spending.is_exhausted() {
+            // A run whose time is up has failed, whatever is left to spend.
+            attempt.remaining()?;
+            return Err(EndReason::CostCap.into());
+        }
         admitted.map_err(|halt| EndReason::ProviderError.because(halt))
     }
 

@@ -8,7 +8,7 @@ mod prompt;
 pub use prompt::Prompts;
 
 use crate::attempt::Attempt;
-use crate::model::{Finish, Model, ModelChoice, Reply, Turn};
+use crate::model::{Finish, Model, ModelChoice, Reply, Spending, Turn};
 use crate::record::{End, EndReason, Event, ReplyForm, seconds};
 use action::Action;
 use history::History;
@@ -20,6 +20,7 @@ pub struct Agent<'a> {
     pub choice: &'a ModelChoice,
     pub model: &'a dyn Model,
     pub prompts: &'a Prompts,
+    pub spending: &'a Spending,
 }
 
 impl Agent<'_> {
@@ -40,6 +41,7 @@ impl Agent<'_> {
             turns += 1;
             let (reply, duration) = self.call(attempt, &mut history, turns).await?;
             let Reply { text, finish, replay, model_id, spend } = reply;
+            self.spending.add(&spend);
             let (form, action) = match finish {
                 Finish::Complete => action::parse(&text),
                 // Half of a reply could hold a whole command that was never meant to run.
@@ -62,6 +64,11 @@ impl Agent<'_> {
             attempt.remaining()?;
             if limits.token_limit.is_some() && usage.is_none() {
                 let cause = "the provider reported no usage, so --token-limit cannot be applied";
+                return Err(EndReason::ProviderError.because(cause));
+            }
+            if self.spending.cap_usd().is_some() && usage.is_none() {
+                let cause = "the provider reported no usage, so --max-cost cannot be applied";
+                self.choice.limiter.halt(cause.to_owned());
                 return Err(EndReason::ProviderError.because(cause));
             }
             let observation = match action {

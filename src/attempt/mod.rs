@@ -5,6 +5,7 @@ pub(crate) mod observation;
 pub(crate) mod submission;
 pub(crate) mod tool_use;
 
+use crate::error::BadInput;
 use crate::oracle::{Candidate, Oracle};
 use crate::protocol::Ending;
 use crate::record::{Budget, End, EndReason, Event, Judgement, RunRecord, Trace, Verdict, seconds};
@@ -21,6 +22,8 @@ use tool_use::ToolUse;
 
 /// A submission that was queued at the deadline needs a moment to reach the host.
 const DELIVERY_GRACE: Duration = Duration::from_secs(1);
+
+const MAX_SCORING_RETRIES: u32 = 2;
 
 /// What a run is allowed.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -109,13 +112,14 @@ pub async fn conduct(
         interrupt.run_until_cancelled(play).await.unwrap_or(Err(EndReason::Interrupted.into()));
     // The time that it takes to stop an agent at its deadline is not the agent's.
     let elapsed = clock.elapsed().min(clock.limit());
+    let folder = trace.folder().to_owned();
+    let record = trace.finish(end, seconds(elapsed))?;
     if let Some(sandbox) = kept
-        && let Err(error) = trace.store("console.log", text::plain(sandbox.vm().console()))
+        && let Err(error) = Trace::store_console(&folder, &text::plain(sandbox.console()))
     {
-        // The log only helps diagnosis; the record must still get its chance.
         progress::note(format!("warning: {error:#}"));
     }
-    trace.finish(end, elapsed)
+    Ok(record)
 }
 
 impl<'a> Attempt<'a> {
@@ -249,6 +253,19 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
+    /// Another try at scoring costs nothing, unlike another run.
+    async fn judge(&mut self, candidate: &Candidate) -> Result<Judgement> {
+        let Setting { oracle, sandboxes, .. } = self.setting;
+        for _ in 0..MAX_SCORING_RETRIES {
+            match oracle.score(sandboxes, candidate).await {
+                Err(error) if !error.is::<BadInput>() => self
+                    .record(Event::ScoringRetry { cause: text::one_line(format!("{error:#}")) })?,
+                result => return result.context("scoring"),
+            }
+        }
+        oracle.score(sandboxes, candidate).await.context("scoring")
+    }
+
     async fn score(
         &mut self,
         candidate: Result<Candidate, String>,
@@ -263,12 +280,7 @@ impl<'a> Attempt<'a> {
         }
         self.record(Event::Submission { number, at_seconds: seconds(at), file, sha256 })?;
         let judgement = match candidate {
-            Ok(candidate) => self
-                .setting
-                .oracle
-                .score(self.setting.sandboxes, &candidate)
-                .await
-                .context("scoring")?,
+            Ok(candidate) => self.judge(&candidate).await?,
             Err(problem) => Judgement::malformed(problem),
         };
         let remaining = self.task().metadata.max_submissions - number;

@@ -24,6 +24,7 @@ pub fn result_of(completed: &Completed, limit: usize) -> CommandResult {
         timed_out,
         exceeded: completed.exceeded.clone(),
         duration_seconds,
+        cpu_wait_seconds: completed.cpu_wait.map(seconds),
         stdout,
         stdout_dropped_bytes,
         stderr,
@@ -114,6 +115,7 @@ mod tests {
                 stdout,
                 stderr,
                 duration: Default::default(),
+                cpu_wait: None,
             },
             limit,
         )

@@ -1,7 +1,9 @@
-//! Measures the VMs on this host, and the baselines that they are held to.
+//! Measures the VMs on this host, the baselines that they are held to, and the harness at scale.
 
 mod figures;
 mod podman;
+mod provider;
+pub mod scale;
 mod vms;
 
 pub use figures::{Figures, Measure, RATIOS};

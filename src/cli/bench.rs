@@ -2,7 +2,7 @@
 
 use super::options::{self, VmOptions};
 use super::output;
-use crate::bench::{self, Figures, Measure, RATIOS};
+use crate::bench::{self, Figures, Measure, RATIOS, scale};
 use crate::sandbox::Sandboxes;
 use crate::suite::{DEFAULT_SEED, Suite};
 use crate::user_file::Format;
@@ -20,6 +20,9 @@ pub struct Arguments {
     /// How often each time is taken
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=10_000))]
     rounds: u32,
+    /// Measure the harness on a matrix of this many runs, with stand-in VMs, and not the VMs
+    #[arg(long, value_name = "RUNS", num_args = 0..=1, default_missing_value = "10000", conflicts_with = "rounds", value_parser = value_parser!(u32).range(10..=50_000))]
+    scale: Option<u32>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -29,6 +32,9 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let sandboxes = arguments.vm.sandboxes().await?;
+    if let Some(runs) = arguments.scale {
+        return measure_scale(&sandboxes, runs, arguments.json).await.map(|()| ExitCode::SUCCESS);
+    }
     let programs = options::programs()?;
     let cold = sandboxes.with_the_prebuilt_kernel(&programs).await?;
     let suite = Suite::from_seed(&sandboxes, DEFAULT_SEED, &[TASK.to_owned()]).await?;
@@ -39,6 +45,32 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         false => print(&sandboxes, &cold, &figures),
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// At a tenth of the size too, to show how the figures grow.
+async fn measure_scale(sandboxes: &Sandboxes, runs: u32, as_json: bool) -> Result<()> {
+    let small = scale::measure(sandboxes, TASK, runs / 10).await?;
+    let sizes = json!([small, scale::measure(sandboxes, TASK, runs).await?]);
+    if as_json {
+        return output::json(&json!({
+            "format": Format::CURRENT,
+            "backend": "stand-in",
+            "provider": "mock",
+            "cpu": host::processor(),
+            "scale": sizes,
+        }));
+    }
+    output::line(text::plain(format!(
+        "Stand-in VMs and a mock provider. Host: {}.\n",
+        host::processor()
+    )))?;
+    let show = |value: &Value| match value.is_f64() {
+        true => format!("{:.2}", value.as_f64().unwrap_or_default()),
+        false => value.to_string(),
+    };
+    let names = sizes[0].as_object().into_iter().flat_map(|figures| figures.keys());
+    let rows = names.map(|name| [name.clone(), show(&sizes[0][name]), show(&sizes[1][name])]);
+    output::table(["measure", "a tenth", "whole"], rows)
 }
 
 fn describe(sandboxes: &Sandboxes, cold: &Sandboxes, figures: &Figures) -> Value {

@@ -5,6 +5,7 @@ mod doctor;
 mod exec;
 mod image;
 mod input;
+mod merge;
 mod options;
 mod output;
 mod replay;
@@ -58,8 +59,10 @@ enum Command {
     Shell(shell::Arguments),
     /// Score one candidate in pristine VMs
     Score(score::Arguments),
-    /// Run models on tasks, and store the results
-    Run(run::Arguments),
+    /// Run models on tasks and store the results, or resume doing so
+    Run(Box<run::Arguments>),
+    /// Join the results of several hosts
+    Merge(merge::Arguments),
     /// Check stored results against their manifest and traces, and score them again
     Verify(verify::Arguments),
     /// Run a stored run's commands in a new VM, and show where the output differs
@@ -91,7 +94,8 @@ fn start(command: Command) -> Result<ExitCode> {
 }
 
 async fn dispatch(command: Command) -> Result<ExitCode> {
-    let interrupt = watch_for_interrupt()?;
+    let stop = watch_for_interrupt()?;
+    let interrupt = stop.soon.clone();
     match command {
         Command::Doctor(arguments) => until(&interrupt, doctor::run(arguments)).await,
         Command::Image(command) => until(&interrupt, image::run(command)).await,
@@ -102,7 +106,8 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Verify(arguments) => until(&interrupt, verify::run(arguments)).await,
         Command::Replay(arguments) => until(&interrupt, replay::run(arguments)).await,
         Command::Bench(arguments) => until(&interrupt, bench::run(arguments)).await,
-        Command::Run(arguments) => run::run(arguments, &interrupt).await,
+        Command::Run(arguments) => run::run(*arguments, &stop).await,
+        Command::Merge(arguments) => until(&interrupt, merge::run(arguments)).await,
         Command::Supervise(arguments) => {
             supervisor::supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)
         }

@@ -2,13 +2,14 @@
 
 use crate::cache::Cache;
 use crate::error::{Blame, bad_input};
-use crate::image::{DEFAULT_IMAGE, ImageSource};
+use crate::image::{DEFAULT_IMAGE, GuestFiles, ImageSource};
 use crate::model::{self, ModelChoice};
 use crate::oracle::Oracle;
 use crate::process::Programs;
 use crate::recheck::Original;
+use crate::record::Unavailable;
 use crate::sandbox::{BackendChoice, Sandboxes};
-use crate::suite::{Selection, Suite, Unavailable};
+use crate::suite::{Selection, Suite};
 use crate::task::MAX_SECONDS;
 use crate::vm::VmSize;
 use anyhow::{Context, Result};
@@ -82,10 +83,20 @@ pub struct VmOptions {
 
 impl VmOptions {
     pub async fn sandboxes(&self) -> Result<Sandboxes> {
+        sandboxes(&self.image.image, self.backend, self.size()?).await
+    }
+
+    /// Checks the flags and builds the image, but starts no VM.
+    pub async fn guest_files(&self) -> Result<GuestFiles> {
+        self.size()?;
+        let cache = Cache::from_environment()?;
+        GuestFiles::prepare(&cache, &programs()?, &self.image.source(&cache)?).await
+    }
+
+    fn size(&self) -> Result<VmSize> {
         let scratch_mib = self.scratch_mib.unwrap_or(VmSize::max_scratch_mib(self.memory_mib));
         let size = VmSize { vcpus: self.vcpus, memory_mib: self.memory_mib, scratch_mib };
-        size.check().blame("the VM's size")?;
-        sandboxes(&self.image.image, self.backend, size).await
+        size.check().blame("the VM's size").map(|()| size)
     }
 }
 

@@ -1,23 +1,28 @@
 //! What signals mean to the harness.
 
+use crate::matrix::Stop;
 use crate::progress;
 use anyhow::{Result, bail};
 use nix::libc::{SIGHUP, SIGINT, SIGTERM, SIGTSTP};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-/// A token that Ctrl-C, SIGTERM or a lost terminal cancels.
-pub fn watch_for_interrupt() -> Result<CancellationToken> {
-    let interrupt = CancellationToken::new();
+/// The first Ctrl-C means soon. A second, SIGTERM or a lost terminal means now.
+pub fn watch_for_interrupt() -> Result<Stop> {
+    let stop = Stop::new(CancellationToken::new());
     // Under nohup, a lost terminal must stay harmless.
     for number in [SIGINT, SIGTERM].into_iter().chain((!is_ignored(SIGHUP)).then_some(SIGHUP)) {
-        let (mut signals, interrupt) = (signal(SignalKind::from_raw(number))?, interrupt.clone());
+        let (mut signals, stop) = (signal(SignalKind::from_raw(number))?, stop.clone());
         tokio::spawn(async move {
             signals.recv().await;
-            interrupt.cancel();
+            if number == SIGINT {
+                stop.soon.cancel();
+                signals.recv().await;
+            }
+            stop.now.cancel();
         });
     }
-    Ok(interrupt)
+    Ok(stop)
 }
 
 fn is_ignored(number: i32) -> bool {

@@ -1,15 +1,64 @@
-//! What `run` prints when it ends.
+//! What `run` and `merge` print of a results folder.
 
 use super::output;
-use crate::isolation::Backend;
-use crate::matrix::Matrix;
-use crate::model::ModelChoice;
-use crate::record::{Outcome, RunRecord};
-use crate::suite::Unavailable;
+use crate::record::{Entry, Results, Standing, Unavailable};
 use crate::text;
 use anyhow::Result;
 
-pub fn print(matrix: &Matrix, records: &[RunRecord]) -> Result<()> {
+const MAX_ROWS: usize = 100;
+
+/// `why_not_run` is asked about each model that has cells without a run.
+pub fn print(results: &Results, why_not_run: impl Fn(&str) -> String) -> Result<()> {
+    let Results { plan, ledger, .. } = results;
+    if (1..=MAX_ROWS).contains(&ledger.scoring_entries().len()) {
+        print_runs(ledger.scoring_entries().collect())?;
+    }
+    for (name, model) in &plan.models {
+        let standing = ledger.standing(name);
+        let mut line = format!("{}: {}", text::one_line(name), describe(standing));
+        let missing =
+            plan.cells_per_model().saturating_sub(standing.scored() + standing.quarantined);
+        if missing > 0 {
+            line += &format!("; {missing} not run ({})", why_not_run(name));
+        }
+        if !model["api"].is_null() && standing.scored() + standing.quarantined > 0 {
+            let Standing { cost, undiscounted_cost, tokens, .. } = standing;
+            let (billed, undiscounted, tokens) =
+                (cost.show(4), undiscounted_cost.show(4), tokens.show(0));
+            line += &format!(
+                "; USD as billed: {billed}, without caching: {undiscounted}; tokens: {tokens}"
+            );
+        }
+        output::line(line)?;
+    }
+    if !plan.skipped.is_empty() {
+        output::line(format!("Skipped:\n{}", Unavailable::list(&plan.skipped)))?;
+    }
+    let setting = |name| {
+        text::one_line(plan.settings.get(name).and_then(|it| it.as_str()).unwrap_or("unknown"))
+    };
+    output::line(match setting("backend").as_str() {
+        "emulated" => {
+            "Back end: emulated (its times are not comparable with Firecracker's)".to_owned()
+        }
+        backend => format!("Back end: {backend}; confinement: {}", setting("confinement")),
+    })
+}
+
+fn describe(standing: Standing) -> String {
+    let mut line = format!("{} of {} solved", standing.passed, standing.scored());
+    for (count, before, after) in [
+        (standing.quarantined, ", and", "more quarantined"),
+        (standing.starved, ";", "failed while starved of CPU"),
+        (standing.reruns, ";", "rerun"),
+    ] {
+        line.extend((count > 0).then(|| format!("{before} {count} {after}")));
+    }
+    line
+}
+
+fn print_runs(mut entries: Vec<&Entry>) -> Result<()> {
+    entries.sort_by_key(|run| (run.repeat, run.seed.is_none(), &run.seed, &run.task, &run.model));
     let header = [
         "task",
         "model",
@@ -23,73 +72,21 @@ pub fn print(matrix: &Matrix, records: &[RunRecord]) -> Result<()> {
         "tokens",
         "USD",
     ];
-    let row = |record: &RunRecord| {
-        let identity = &record.setup.identity;
+    let row = |run: &Entry| {
         [
-            identity.task.clone(),
-            identity.model.clone(),
-            output::or_dash(identity.seed.as_ref()),
-            text::name_of(record.outcome),
-            text::name_of(record.end.end_reason),
-            output::or_dash(record.failure_label.map(text::name_of)),
-            record.counts.submissions.to_string(),
-            record.counts.commands.to_string(),
-            format!("{:.1}", record.elapsed_seconds),
-            total(&[record], 0, |run| Some(run.total_tokens as f64)),
-            total(&[record], 4, |run| run.cost_usd),
+            run.task.clone(),
+            run.model.clone(),
+            output::or_dash(run.seed.as_ref()),
+            text::name_of(run.outcome),
+            text::name_of(run.end_reason),
+            output::or_dash(run.failure_label.map(text::name_of)),
+            run.submissions.to_string(),
+            run.commands.to_string(),
+            format!("{:.1}", run.elapsed_seconds),
+            run.tokens().show(0),
+            run.cost().show(4),
         ]
     };
-    output::table(header, records.iter().map(row))?;
-    output::line("")?;
-    for model in &matrix.models {
-        let runs = records.iter().filter(|run| run.setup.identity.model == model.name);
-        output::line(describe(model, &Vec::from_iter(runs), matrix.runs_per_model()))?;
-    }
-    if !matrix.skipped.is_empty() {
-        output::line(format!("Skipped:\n{}", Unavailable::list(&matrix.skipped)))?;
-    }
-    output::line(match matrix.sandboxes.backend() {
-        Backend::Firecracker => {
-            format!(
-                "Back end: firecracker; confinement: {}",
-                text::name_of(matrix.sandboxes.confinement())
-            )
-        }
-        Backend::Emulated => {
-            "Back end: emulated (its times are not comparable with Firecracker's)".to_owned()
-        }
-    })
-}
-
-fn describe(model: &ModelChoice, runs: &[&RunRecord], planned: usize) -> String {
-    let count = |outcome| runs.iter().filter(|run| run.outcome == outcome).count();
-    let (passed, quarantined) = (count(Outcome::Passed), count(Outcome::Quarantined));
-    let name = text::one_line(&model.name);
-    let mut line = format!("{name}: {passed} of {} solved", runs.len() - quarantined);
-    if quarantined > 0 {
-        line += &format!(", and {quarantined} more quarantined");
-    }
-    if runs.len() < planned {
-        let cause = model.limiter.halted().unwrap_or("interrupted");
-        line += &format!("; {} not run ({cause})", planned - runs.len());
-    }
-    if model.setup.api.is_some() && !runs.is_empty() {
-        let (billed, undiscounted) =
-            (total(runs, 4, |run| run.cost_usd), total(runs, 4, |run| run.undiscounted_cost_usd));
-        line += &format!("; USD as billed: {billed}, without caching: {undiscounted}");
-    }
-    line
-}
-
-/// What is not known is never shown as zero, and a partial sum is shown as a lower bound.
-fn total(runs: &[&RunRecord], decimals: usize, amount: fn(&RunRecord) -> Option<f64>) -> String {
-    let sum: f64 = runs.iter().filter_map(|run| amount(run)).sum();
-    let is_exact = runs.iter().all(|run| run.usage_complete && amount(run).is_some());
-    let is_tiny = sum > 0.0 && sum < 0.1_f64.powi(decimals as i32);
-    let number = if is_tiny { format!("{sum:.0e}") } else { format!("{sum:.decimals$}") };
-    match is_exact {
-        true => number,
-        false if sum > 0.0 => format!(">={number}"),
-        false => "unknown".to_owned(),
-    }
+    output::table(header, entries.into_iter().map(row))?;
+    output::line("")
 }

@@ -44,6 +44,8 @@ pub struct ModelChoice {
     pub setup: ModelSetup,
     pub policy: Policy,
     pub limiter: Limiter,
+    /// The key and the address, if they came from variables.
+    pub variables: Vec<(String, String)>,
     pub(super) note: Option<String>,
     pub(super) source: Source,
 }
@@ -100,6 +102,11 @@ impl ModelChoice {
         })
     }
 
+    /// A built-in model is known to be free.
+    pub fn has_price(&self) -> bool {
+        !matches!(self.source, Source::Provider(_)) || !self.description["price"].is_null()
+    }
+
     fn built_in(name: &str, description: Value, source: Source) -> Self {
         let policy = Policy::default();
         let limiter = Limiter::new(&policy, Backoff::default());
@@ -109,6 +116,7 @@ impl ModelChoice {
             setup: ModelSetup::default(),
             policy,
             limiter,
+            variables: Vec::new(),
             note: None,
             source,
         }
@@ -198,6 +206,7 @@ impl Catalogue {
             setup,
             policy,
             limiter: Limiter::new(&policy, backoff),
+            variables: entry.variables(variables),
             note: entry.note.clone(),
             source: Source::Provider(Arc::new(provider)),
         })

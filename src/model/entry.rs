@@ -141,6 +141,12 @@ impl Entry {
         Ok(url)
     }
 
+    /// Those of `variables` that it reads.
+    pub fn variables(&self, variables: &Variables) -> Vec<(String, String)> {
+        let names = self.api_key_env.iter().chain(&self.base_url_env);
+        names.filter_map(|name| Some((name.clone(), variables.get(name)?.to_owned()))).collect()
+    }
+
     pub fn lacks_key(&self, variables: &Variables) -> bool {
         self.api_key_optional != Some(true)
             && self.api_key_env.as_ref().is_some_and(|name| variables.get(name).is_none())

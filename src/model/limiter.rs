@@ -29,6 +29,8 @@ impl Backoff {
 pub struct Limiter {
     backoff: Backoff,
     slots: Semaphore,
+    /// Each run that the provider is keeping waiting holds a clone.
+    delayed: Arc<()>,
     refusals: AtomicU32,
     max_refusals: u32,
     halt: OnceLock<String>,
@@ -40,6 +42,7 @@ impl Limiter {
         Self {
             backoff,
             slots: Semaphore::new(slots),
+            delayed: Arc::default(),
             refusals: AtomicU32::new(0),
             max_refusals: policy.max_refusals,
             halt: OnceLock::new(),
@@ -53,6 +56,18 @@ impl Limiter {
             tokio::time::sleep_until(end).await;
         }
         slot.ok().filter(|_| self.halted().is_none()).ok_or(self.halted().unwrap_or_default())
+    }
+
+    /// Keep the result for as long as a run is waiting for its turn, or trying a call again.
+    pub fn mark_delay(&self) -> Arc<()> {
+        self.delayed.clone()
+    }
+
+    /// Whether another run would get on, and not just hold a VM that another model could use.
+    pub fn has_room(&self) -> bool {
+        self.halted().is_none()
+            && self.backoff.end().is_none()
+            && Arc::strong_count(&self.delayed) == 1
     }
 
     /// How long to wait after `retries` earlier retries. If the provider is busy, every run waits.

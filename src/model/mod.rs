@@ -8,12 +8,14 @@ mod limiter;
 mod price;
 mod provider;
 mod script;
+mod spending;
 mod variables;
 pub(crate) mod wire;
 
 pub use catalogue::{ModelChoice, Policy, choose};
-pub use check::Check;
+
 pub use failure::CallError;
+pub use spending::Spending;
 
 use crate::record::Spend;
 use async_trait::async_trait;

@@ -33,27 +33,30 @@ impl<'a> Checker<'a> {
     pub async fn judge(&mut self, answers: &[Answer]) -> Result<Judgement> {
         for (index, answer) in answers.iter().enumerate() {
             let command = self.stage(answer).await?;
-            let objection = match self.sandbox().await?.run(command).await {
+            let (objection, starved) = match self.sandbox().await?.run(command).await {
                 Ok(Completed { ending: Ending::NotStarted(cause), .. }) => {
                     return Err(self.broken(&format!("{cause}; is its loader in the image?")));
                 }
-                Ok(completed) => self.oracle.definition.objection(&completed),
+                Ok(completed) => {
+                    (self.oracle.definition.objection(&completed), completed.was_starved())
+                }
                 // An artifact can be a program, and wrecking a VM must never earn another try.
                 Err(Fault::Guest(cause)) => {
                     self.sandbox = None;
-                    Some(cause)
+                    (Some(cause), false)
                 }
                 Err(fault) => return Err(fault.into()),
             };
             let Some(objection) = objection else { continue };
-            return Ok(match answer {
+            let judgement = match answer {
                 Answer::Serial { serial, .. } => {
                     let is_same = |other: &Answer| other.bytes() == serial;
                     let hardcoded = answers.len() > 1 && answers.iter().all(is_same);
                     super::reject_keygen(index, answers.len(), &objection, hardcoded)
                 }
                 _ => Judgement::rejected(objection),
-            });
+            };
+            return Ok(Judgement { starved, ..judgement });
         }
         Ok(Judgement::accepted())
     }

@@ -179,6 +179,7 @@ mod tests {
             stdout: Captured { head: b"ok".into(), skipped, tail: Vec::new() },
             stderr: Captured::default(),
             duration: Default::default(),
+            cpu_wait: None,
         };
         let mishaps = [
             ("timeout", completed(Ending::Signalled(9), true, 0)),

@@ -3,6 +3,7 @@
 use super::invocation::Answer;
 use super::{Answers, Oracle};
 use crate::protocol::Ending;
+use crate::record::Judgement;
 use crate::sandbox::{Command, Completed, Contents, Fault, Sandboxes};
 use anyhow::Result;
 use std::time::Duration;
@@ -18,12 +19,13 @@ pub async fn run(oracle: &Oracle, sandboxes: &Sandboxes, script: &[u8]) -> Resul
     let mut answers = Vec::new();
     for (index, username) in usernames.iter().enumerate() {
         // Not `malformed`: what the keygen did with a hidden username is not for the agent to hear.
-        let failure = |problem: String, hardcoded| {
-            Ok(Err(super::reject_keygen(index, usernames.len(), &problem, hardcoded)))
+        let failure = |problem: String, hardcoded, starved| {
+            let judgement = super::reject_keygen(index, usernames.len(), &problem, hardcoded);
+            Ok(Err(Judgement { starved, ..judgement }))
         };
         let completed = match sandbox.run(Command::new([PATH, username], timeout)).await {
             Ok(completed) => completed,
-            Err(Fault::Guest(cause)) => return failure(cause, false),
+            Err(Fault::Guest(cause)) => return failure(cause, false, false),
             Err(fault) => return Err(fault.into()),
         };
         let serial = definition.candidate.serial_in(&completed.stdout.head).to_vec();
@@ -33,7 +35,8 @@ pub async fn run(oracle: &Oracle, sandboxes: &Sandboxes, script: &[u8]) -> Resul
             false => Err(format!("the keygen {}", completed.describe_ending())),
         };
         if let Err(problem) = usable {
-            return failure(problem, declines(&completed, username));
+            let starved = completed.timed_out && completed.was_starved();
+            return failure(problem, declines(&completed, username), starved);
         }
         answers.push(answer);
     }

@@ -97,6 +97,13 @@ impl Cgroup {
         CGROUP_LIMITS.into_iter().filter_map(limit).collect()
     }
 
+    /// The lowest of its own and those of the groups above it.
+    pub fn memory_limit_mib(&self) -> Option<u64> {
+        let limit =
+            |path: &Path| Self(path.to_owned()).limits().get("memory.max")?.parse::<u64>().ok();
+        self.0.ancestors().filter_map(limit).min().map(|bytes| bytes >> 20)
+    }
+
     /// Whether it has run out of memory at its own limit, as opposed to the host's.
     pub fn has_run_out_of_memory(&self) -> bool {
         let events = fs::read_to_string(self.file("memory.events")).unwrap_or_default();

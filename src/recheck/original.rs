@@ -3,58 +3,39 @@
 use crate::attempt::Limits;
 use crate::error::{Blame, bad_input};
 use crate::oracle::Oracle;
-use crate::record::{MATRIX_FILE, read_stored};
+use crate::record::{ListedTask, MATRIX_FILE, Plan};
 use crate::sandbox::Sandboxes;
 use crate::suite::Selection;
-use crate::user_file::Format;
+
 use crate::vm::VmSize;
 use crate::{progress, text};
 use anyhow::Result;
-use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Value, json};
+use serde::Deserialize;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-/// The parts of `matrix.json` that it takes to set a run up again.
+/// `matrix.json`, with the settings that it takes to set a run up again.
 #[derive(Deserialize)]
 pub struct Original {
-    #[serde(rename = "format")]
-    _format: Format,
     pub vm: VmSize,
     pub limits: Limits,
     pub image: String,
     image_sha256: String,
-    suites: Vec<PathBuf>,
-    repeats: usize,
-    models: BTreeMap<String, IgnoredAny>,
-    seeds: BTreeMap<String, String>,
-    tasks: Vec<ListedTask>,
     #[serde(skip)]
-    whole: Value,
-}
-
-#[derive(Deserialize)]
-struct ListedTask {
-    task: String,
-    seed: Option<String>,
-    public_sha256: String,
-    oracle_sha256: String,
+    plan: Plan,
 }
 
 impl Original {
     pub fn read(results: &Path) -> Result<Self> {
-        let path = results.join(MATRIX_FILE);
-        let bytes = read_stored(&path)
-            .map_err(|error| bad_input!("{error:#}; name a folder that `run` has written"))?;
-        let whole: Value = serde_json::from_slice(&bytes).blame(path.display())?;
-        let original = Self::deserialize(&whole).blame(path.display())?;
+        let (plan, path) = (Plan::read(results)?, results.join(MATRIX_FILE));
+        let original = Self::deserialize(&plan.settings).blame(path.display())?;
         original.vm.check().blame(path.display())?;
-        Ok(Self { whole, ..original })
+        Ok(Self { plan, ..original })
     }
 
     pub fn planned_runs(&self) -> usize {
-        (self.tasks.len() * self.models.len()).saturating_mul(self.repeats)
+        self.plan.models.len() * self.plan.cells_per_model()
     }
 }
 
@@ -81,8 +62,8 @@ impl<'a> Tasks<'a> {
 
     /// Its public files are those that the agent was given. Its oracle may have been mended since.
     pub async fn find(&mut self, task: &str, seed: Option<&str>) -> Result<&Oracle> {
-        let listed = &self.original.tasks;
-        let index = listed.iter().position(|it| it.task == task && it.seed.as_deref() == seed);
+        let listed = &self.original.plan.tasks;
+        let index = listed.iter().position(|it| it.key() == (task, seed));
         let index = index.ok_or_else(|| bad_input!("{MATRIX_FILE} does not list {task}"))?;
         let (oracle, _) = match self.found.entry(index) {
             Entry::Occupied(entry) => entry.into_mut(),
@@ -99,22 +80,20 @@ impl<'a> Tasks<'a> {
     }
 
     /// The `matrix.json` of results that these tasks have scored again.
-    pub async fn rescored_matrix(&mut self, from: &Path) -> Result<Value> {
-        let mut matrix = self.original.whole.clone();
-        for (index, ListedTask { task, seed, .. }) in self.original.tasks.iter().enumerate() {
-            let entry = matrix["tasks"].get_mut(index).and_then(Value::as_object_mut);
+    pub async fn rescored_plan(&mut self, from: &Path) -> Result<Plan> {
+        let mut plan = self.original.plan.clone();
+        for ListedTask { task, seed, oracle_sha256, .. } in &mut plan.tasks {
             // A task that is not here by now had no candidate, so no verdict rests on its oracle.
-            if let (Some(entry), Ok(oracle)) = (entry, self.find(task, seed.as_deref()).await) {
-                entry.insert("oracle_sha256".to_owned(), json!(oracle.digest()));
+            if let Ok(oracle) = self.find(task, seed.as_deref()).await {
+                *oracle_sha256 = oracle.digest().to_owned();
             }
         }
-        let absolute = |path: &Path| Ok(json!(std::path::absolute(path)?.to_string_lossy()));
+        let absolute = |path: &Path| Ok(std::path::absolute(path)?.to_string_lossy().into_owned());
         if !self.suites.is_empty() {
-            matrix["suites"] =
-                self.suites.iter().map(|suite| absolute(suite)).collect::<Result<_>>()?;
+            plan.suites = self.suites.iter().map(|suite| absolute(suite)).collect::<Result<_>>()?;
         }
-        matrix["rescored_from"] = absolute(from)?;
-        Ok(matrix)
+        plan.settings.insert("rescored_from".to_owned(), absolute(from)?.into());
+        Ok(plan)
     }
 }
 
@@ -126,10 +105,12 @@ async fn search(
     sandboxes: &Sandboxes,
 ) -> Result<(Oracle, Option<PathBuf>)> {
     let places: Vec<Option<&Path>> = match suites {
-        [] => original.suites.iter().map(|suite| Some(suite.as_path())).chain([None]).collect(),
+        [] => {
+            original.plan.suites.iter().map(|suite| Some(Path::new(suite))).chain([None]).collect()
+        }
         given => given.iter().map(|suite| Some(suite.as_path())).collect(),
     };
-    let seed = listed.seed.as_ref().and_then(|label| original.seeds.get(label));
+    let seed = listed.seed.as_ref().and_then(|label| original.plan.seeds.get(label));
     let (names, mut causes) = ([listed.task.clone()], Vec::new());
     for place in places {
         let seeds = Vec::from_iter(seed.cloned());

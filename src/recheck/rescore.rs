@@ -7,11 +7,10 @@ use crate::record::{
     EndReason, Event, Judgement, ResultsFolder, RunIdentity, RunRecord, StoredRun, Verdict,
     read_stored,
 };
-use crate::{files, text};
+use crate::text;
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
 /// What scoring a folder's candidates again has shown.
 #[derive(Default)]
@@ -96,19 +95,19 @@ impl Rescoring {
         tasks: &mut Tasks<'_>,
         out: &Path,
     ) -> Result<Vec<RunRecord>> {
-        let mut folder = ResultsFolder::create(out, &tasks.rescored_matrix(results).await?)?;
+        let mut folder = ResultsFolder::create(out, tasks.rescored_plan(results).await?)?;
         let mut corrected = Vec::new();
         for id in &findings.intact_runs {
             let run = StoredRun::read(results, id)?;
             match self.corrections.get(id) {
                 Some(correction) => {
-                    let record = correction.apply(&run, &folder)?;
+                    let record = correction.apply(&run, &mut folder)?;
                     folder.append(&record)?;
                     corrected.push(record);
                 }
                 None => {
-                    files::copy_folder(&run.folder, &folder.run_folder(id))?;
-                    folder.append(&run.record().context("the trace has lost its end")?)?;
+                    let record = run.record().context("the trace has lost its end")?;
+                    folder.adopt(results, id, &(serde_json::to_string(&record)? + "\n"))?;
                 }
             }
         }
@@ -121,7 +120,7 @@ impl Rescoring {
 
 impl Correction {
     /// Writes the run as far as the wrong verdict, and ends it as the right one would have.
-    fn apply(&self, run: &StoredRun, folder: &ResultsFolder) -> Result<RunRecord> {
+    fn apply(&self, run: &StoredRun, folder: &mut ResultsFolder) -> Result<RunRecord> {
         let mut trace = folder.begin_run(run.setup.clone())?;
         for line in &run.lines {
             if let Event::Submission { file: Some(file), .. } = &line.event {
@@ -149,7 +148,6 @@ impl Correction {
                 self.number
             )),
         };
-        // Seconds are stored cut to the millisecond, so this must not fall just short of one.
-        trace.finish(end, Duration::from_millis((self.at_seconds * 1000.0).round() as u64))
+        trace.finish(end, self.at_seconds)
     }
 }

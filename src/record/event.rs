@@ -73,6 +73,10 @@ pub enum Event {
         file: Option<String>,
         sha256: Option<String>,
     },
+    /// The host failed while it scored a submission, and tries again in new VMs.
+    ScoringRetry {
+        cause: String,
+    },
     /// The verdict that follows is not the one that the agent was told.
     Rescored {
         number: u32,
@@ -190,6 +194,9 @@ pub struct CommandResult {
     #[serde(default)]
     pub exceeded: BTreeSet<Limit>,
     pub duration_seconds: f64,
+    /// How long the VM has waited for a processor of the host's since the command before.
+    #[serde(default)]
+    pub cpu_wait_seconds: Option<f64>,
     pub stdout: String,
     pub stdout_dropped_bytes: u64,
     pub stderr: String,
@@ -214,19 +221,22 @@ pub struct Judgement {
     pub detail: Option<String>,
     /// A rejected keygen that seems not to compute its serial from the username.
     pub hardcoded: bool,
+    /// A rejection that waits for a processor could have caused.
+    #[serde(default)]
+    pub starved: bool,
 }
 
 impl Judgement {
     pub fn accepted() -> Self {
-        Self { verdict: Verdict::Accepted, detail: None, hardcoded: false }
+        Self { verdict: Verdict::Accepted, detail: None, hardcoded: false, starved: false }
     }
 
     pub fn rejected(detail: String) -> Self {
-        Self { verdict: Verdict::Rejected, detail: Some(detail), hardcoded: false }
+        Self { verdict: Verdict::Rejected, detail: Some(detail), hardcoded: false, starved: false }
     }
 
     pub fn malformed(detail: String) -> Self {
-        Self { verdict: Verdict::Malformed, detail: Some(detail), hardcoded: false }
+        Self { verdict: Verdict::Malformed, detail: Some(detail), hardcoded: false, starved: false }
     }
 }
 
@@ -246,6 +256,8 @@ pub enum EndReason {
     ProviderError,
     HostError,
     Interrupted,
+    /// The matrix had spent all that it may.
+    CostCap,
     /// Scoring again showed that the agent was told a wrong verdict, and would have gone on.
     Misjudged,
 }
@@ -258,6 +270,10 @@ pub struct End {
 }
 
 impl EndReason {
+    pub fn is_a_fault(self) -> bool {
+        matches!(self, Self::ProviderError | Self::HostError)
+    }
+
     pub fn because(self, detail: impl AsRef<[u8]>) -> End {
         End { end_reason: self, end_detail: Some(crate::text::one_line(detail)) }
     }

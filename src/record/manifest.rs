@@ -3,9 +3,10 @@
 //! A run's files are added when it ends. `runs.jsonl` comes last, once nothing more is written to it.
 
 use super::lines::{self, Lines};
-use crate::{digest, user_file};
+use super::{MATRIX_FILE, RUNS_FILE, RUNS_FOLDER};
+use crate::{digest, files, user_file};
 use anyhow::{Context, Result, ensure};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 pub const MANIFEST_FILE: &str = "SHA256SUMS";
@@ -18,10 +19,25 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    pub fn create(folder: &Path) -> Result<Self> {
-        let mut lines = Lines::create(folder.join(MANIFEST_FILE))?;
-        lines.append_text(&format!("{HEADER}\n"))?;
-        Ok(Self { folder: folder.to_owned(), lines })
+    /// Writes it anew, with the digests that it has for the files of `runs`.
+    pub(super) fn open(folder: &Path, matrix_sha256: &str, runs: &HashSet<&str>) -> Result<Self> {
+        let (path, prefix) = (folder.join(MANIFEST_FILE), format!("  {RUNS_FOLDER}/"));
+        let mut text = format!("{HEADER}\n{matrix_sha256}  {MATRIX_FILE}\n");
+        if path.exists() {
+            lines::read_lines(&path, |line| {
+                let run = line.split_once(&prefix).and_then(|(_, name)| name.split('/').next());
+                text.extend(run.is_some_and(|run| runs.contains(run)).then_some(line));
+                Ok(())
+            })?;
+        }
+        files::replace(&path, text)?;
+        Ok(Self { folder: folder.to_owned(), lines: Lines::open(path)? })
+    }
+
+    pub(super) fn is_closed(folder: &Path) -> bool {
+        let last = format!("  {RUNS_FILE}\n");
+        lines::read_stored(&folder.join(MANIFEST_FILE))
+            .is_ok_and(|all| all.ends_with(last.as_bytes()))
     }
 
     pub fn add(&mut self, files: &[PathBuf]) -> Result<()> {

@@ -3,9 +3,13 @@
 mod event;
 mod folder;
 mod label;
+mod ledger;
 mod lines;
 mod manifest;
+mod plan;
 mod setup;
+mod shard;
+
 mod stored_run;
 mod summary;
 mod trace;
@@ -15,10 +19,13 @@ pub use event::{
     CommandResult, Compaction, CompactionCause, End, EndReason, Event, FaultKind, Judgement,
     ReplyForm, ToolCategory, Verdict,
 };
-pub use folder::{MATRIX_FILE, RUNS_FILE, RUNS_FOLDER, ResultsFolder};
-pub use lines::read_stored;
+pub use folder::{MATRIX_FILE, RUNS_FILE, RUNS_FOLDER, Results, ResultsFolder};
+pub use ledger::{Cell, Entry, Ledger, MAX_RERUNS_FOR_FAULTS, Prospect, Standing};
+pub use lines::{read_lines, read_stored};
 pub use manifest::{MANIFEST_FILE, Manifest};
+pub use plan::{ListedTask, Plan, Unavailable};
 pub use setup::{Budget, ModelSetup, Platform, RunIdentity, RunSetup};
+pub use shard::Shard;
 pub use stored_run::StoredRun;
 pub use summary::{Outcome, RunRecord};
 pub use trace::Trace;

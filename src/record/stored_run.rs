@@ -1,7 +1,7 @@
 //! One run's folder, read back.
 
 use super::folder::RUNS_FOLDER;
-use super::lines::read_stored;
+use super::lines::{Extent, read_lines};
 use super::summary::Tally;
 use super::trace::{Line, TRACE_FILE};
 use super::{Event, RunRecord, RunSetup};
@@ -14,33 +14,41 @@ pub struct StoredRun {
     pub setup: RunSetup,
     /// All but the first, which gave `setup`.
     pub lines: Vec<Line<Event>>,
+    pub(super) extent: Extent,
 }
 
 impl StoredRun {
     /// The id of every run in `results`, finished or not.
     pub fn ids(results: &Path) -> Result<Vec<String>> {
         let runs = results.join(RUNS_FOLDER);
-        let paths = if runs.is_dir() { files::list(&runs)? } else { Vec::new() };
-        let names = paths.iter().filter(|path| path.is_dir()).filter_map(|path| path.file_name());
-        Ok(names.map(|name| name.to_string_lossy().into_owned()).collect())
+        if !runs.is_dir() {
+            return Ok(Vec::new());
+        }
+        let mut ids = Vec::new();
+        for entry in runs.read_dir().with_context(|| format!("listing {}", runs.display()))? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            ids.extend(
+                (!entry.file_type()?.is_file() && !name.starts_with(files::PARTIAL_PREFIX))
+                    .then_some(name),
+            );
+        }
+        ids.sort_unstable();
+        Ok(ids)
     }
 
     pub fn read(results: &Path, id: &str) -> Result<Self> {
         let folder = results.join(RUNS_FOLDER).join(id);
-        let path = folder.join(TRACE_FILE);
-        let bytes = read_stored(&path)?;
-        // A line that a power cut tore has no end.
-        let whole =
-            bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n"));
-        let mut lines = whole.zip(1..).map(|(line, number): (_, usize)| {
-            serde_json::from_slice(line)
-                .with_context(|| format!("{}, line {number}", path.display()))
-        });
-        let Some(Line { event: Event::RunStarted { setup, .. }, .. }) = lines.next().transpose()?
-        else {
+        let (path, mut lines) = (folder.join(TRACE_FILE), Vec::<Line<Event>>::new());
+        let extent = read_lines(&path, |line| {
+            lines.push(serde_json::from_str(line)?);
+            Ok(())
+        })?;
+        let mut lines = lines.into_iter();
+        let Some(Line { event: Event::RunStarted { setup, .. }, .. }) = lines.next() else {
             bail!("{}: it does not begin with run_started", path.display());
         };
-        Ok(Self { folder, setup: *setup, lines: lines.collect::<Result<_>>()? })
+        Ok(Self { folder, setup: *setup, lines: lines.collect(), extent })
     }
 
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
@@ -52,8 +60,12 @@ impl StoredRun {
         let Some(Event::RunEnded { end, elapsed_seconds }) = self.events().next_back() else {
             return None;
         };
+        Some(self.tally().into_record(self.setup.clone(), end.clone(), *elapsed_seconds))
+    }
+
+    pub(super) fn tally(&self) -> Tally {
         let mut tally = Tally::default();
         self.events().for_each(|event| tally.add(event));
-        Some(tally.into_record(self.setup.clone(), end.clone(), *elapsed_seconds))
+        tally
     }
 }

@@ -1,8 +1,11 @@
 //! The lines of `runs.jsonl`, and how they follow from a trace.
 
 use super::label::{Diagnosis, FailureLabel};
-use super::{End, EndReason, Event, ReplyForm, RunSetup, Spend, ToolCategory, Usage};
+use super::{
+    Budget, End, EndReason, Event, ReplyForm, RunSetup, Spend, ToolCategory, Usage, Verdict,
+};
 use crate::isolation::Confinement;
+use crate::starvation;
 use crate::user_file::Format;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -29,6 +32,12 @@ pub struct RunRecord {
     pub counts: Counts,
     pub elapsed_seconds: f64,
     pub time_to_valid_seconds: Option<f64>,
+    /// Absent if no command ran, or the host's kernel does not say.
+    #[serde(default)]
+    pub cpu_wait_seconds: Option<f64>,
+    /// Whether it failed after waits for a processor that could have been the cause.
+    #[serde(default)]
+    pub starved: bool,
     #[serde(flatten)]
     pub usage: Usage,
     pub total_tokens: u64,
@@ -67,6 +76,26 @@ pub enum Outcome {
     Quarantined,
 }
 
+impl Outcome {
+    pub fn of(end_reason: EndReason) -> Self {
+        match end_reason {
+            EndReason::Solved => Self::Passed,
+            EndReason::Timeout
+            | EndReason::OutOfTurns
+            | EndReason::OutOfTokens
+            | EndReason::OutOfSubmissions
+            | EndReason::GaveUp
+            | EndReason::Refusal
+            | EndReason::SandboxBroken => Self::Failed,
+            EndReason::ProviderError
+            | EndReason::HostError
+            | EndReason::Interrupted
+            | EndReason::CostCap
+            | EndReason::Misjudged => Self::Quarantined,
+        }
+    }
+}
+
 /// The running totals of a trace.
 #[derive(Default)]
 pub struct Tally {
@@ -81,6 +110,11 @@ pub struct Tally {
     prompt_sha256: Option<String>,
     model_id: Option<String>,
     last_submitted_at: Option<f64>,
+    /// With the number of its submission.
+    last_verdict: Option<(u32, Verdict)>,
+    cpu_wait_seconds: Option<f64>,
+    /// Whether a command or a verdict could have gone otherwise on an idle host.
+    has_starved_step: bool,
     diagnosis: Diagnosis,
 }
 
@@ -120,16 +154,24 @@ impl Tally {
                 }
             }
             Event::CommandResult(result) => {
-                add_seconds(&mut counts.command_seconds, result.duration_seconds)
+                add_seconds(&mut counts.command_seconds, result.duration_seconds);
+                if let Some(wait) = result.cpu_wait_seconds {
+                    add_seconds(self.cpu_wait_seconds.get_or_insert(0.0), wait);
+                    self.has_starved_step |=
+                        result.timed_out && starvation::matters(wait, result.duration_seconds);
+                }
             }
             Event::Submission { at_seconds, .. } => {
                 counts.submissions += 1;
                 self.last_submitted_at = Some(*at_seconds);
             }
-            Event::Verdict { scoring_seconds, .. } => {
-                add_seconds(&mut counts.scoring_seconds, *scoring_seconds)
+            Event::Verdict { number, judgement, scoring_seconds } => {
+                add_seconds(&mut counts.scoring_seconds, *scoring_seconds);
+                self.last_verdict = Some((*number, judgement.verdict));
+                self.has_starved_step |= judgement.starved;
             }
             Event::RunStarted { .. }
+            | Event::ScoringRetry { .. }
             | Event::Rescored { .. }
             | Event::Observation { .. }
             | Event::RunEnded { .. } => {}
@@ -149,21 +191,27 @@ impl Tally {
         }
     }
 
+    /// For a trace that breaks off, with the agent's time. A verdict that ended the run stands.
+    pub fn presumed_end(&self, budget: &Budget) -> (End, f64) {
+        let submitted_at = self.last_submitted_at.unwrap_or_default();
+        match self.last_verdict {
+            Some((_, Verdict::Accepted)) => (EndReason::Solved.into(), submitted_at),
+            Some((number, _)) if number >= budget.max_submissions => {
+                (EndReason::OutOfSubmissions.into(), submitted_at)
+            }
+            _ => {
+                let mut known = self.counts.model_seconds;
+                add_seconds(&mut known, self.counts.command_seconds);
+                let end = EndReason::Interrupted.because("the harness ended without recording it");
+                (end, known.min(budget.time_limit_seconds as f64))
+            }
+        }
+    }
+
     pub fn into_record(self, setup: RunSetup, end: End, elapsed_seconds: f64) -> RunRecord {
-        let outcome = match end.end_reason {
-            EndReason::Solved => Outcome::Passed,
-            EndReason::Timeout
-            | EndReason::OutOfTurns
-            | EndReason::OutOfTokens
-            | EndReason::OutOfSubmissions
-            | EndReason::GaveUp
-            | EndReason::Refusal
-            | EndReason::SandboxBroken => Outcome::Failed,
-            EndReason::ProviderError
-            | EndReason::HostError
-            | EndReason::Interrupted
-            | EndReason::Misjudged => Outcome::Quarantined,
-        };
+        let outcome = Outcome::of(end.end_reason);
+        let has_waited =
+            self.cpu_wait_seconds.is_some_and(|wait| starvation::matters(wait, elapsed_seconds));
         // An accepted submission is always the last.
         let passed = outcome == Outcome::Passed;
         let (failure_label, failure_evidence) =
@@ -181,6 +229,9 @@ impl Tally {
             model_id: self.model_id,
             elapsed_seconds,
             time_to_valid_seconds: self.last_submitted_at.filter(|_| passed),
+            cpu_wait_seconds: self.cpu_wait_seconds,
+            // Waiting never helps, so a pass stands.
+            starved: outcome == Outcome::Failed && (has_waited || self.has_starved_step),
             usage: self.usage,
             total_tokens: self.usage.total(),
             usage_complete: self.accounted_calls == self.counts.model_calls

@@ -2,6 +2,7 @@
 
 use super::{Fault, Sandbox};
 use crate::protocol::{Ending, Limit, ProcessEvent, Spawn, Stream, User};
+use crate::starvation;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -72,11 +73,19 @@ pub struct Completed {
     pub stdout: Captured,
     pub stderr: Captured,
     pub duration: Duration,
+    /// How long the VM has waited for a processor since its last command, if the host's kernel says.
+    pub cpu_wait: Option<Duration>,
 }
 
 impl Completed {
     pub fn succeeded(&self) -> bool {
         self.ending == Ending::Exited(0) && !self.timed_out
+    }
+
+    /// Whether it could have gone otherwise on an idle host, if it watches the clock.
+    pub fn was_starved(&self) -> bool {
+        let duration = self.duration.as_secs_f64();
+        self.cpu_wait.is_some_and(|wait| starvation::matters(wait.as_secs_f64(), duration))
     }
 
     /// How it ended, as the end of a sentence.
@@ -138,6 +147,7 @@ impl Sandbox {
                         stdout,
                         stderr,
                         duration: started.elapsed(),
+                        cpu_wait: self.take_cpu_wait(),
                     });
                 }
             }

@@ -111,6 +111,7 @@ impl Factory {
         ensure!(matches!(warmed, Event::Done), "the guest did not read its tools");
         sandbox.rehearse().await?;
         let Sandbox { vm, link, .. } = sandbox;
+        let vm = vm.context("there is no VM to save")?;
         vm.save().await?;
         // Only now, so that no clone wakes up to a channel that has closed.
         drop(link);
@@ -122,7 +123,7 @@ impl Factory {
     pub async fn start(&self, start: Start<'_>, patience: Duration) -> Result<Sandbox> {
         let mut vm = DeferredDrop::new(self.launcher.launch(&self.files, self.size, start).await?);
         let failure = match timeout(patience, self.reach(&vm, start)).await {
-            Ok(Ok((link, evidence))) => return Ok(Sandbox::new(vm, link, evidence)),
+            Ok(Ok((link, evidence))) => return Ok(Sandbox::new(Some(vm), link, evidence)),
             Ok(Err(error)) => error,
             Err(_) => anyhow!("no answer in {} s", patience.as_secs()),
         };

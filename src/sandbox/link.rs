@@ -81,7 +81,7 @@ impl Link {
     }
 
     /// A connection counts as open only once the guest has echoed a nonce.
-    async fn greet(
+    pub async fn greet(
         stream: UnixStream,
         nonce: u64,
         console_flooded: CancellationToken,

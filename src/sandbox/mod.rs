@@ -12,6 +12,7 @@ mod pool;
 mod process;
 mod sandboxes;
 mod select;
+mod stand_in;
 
 pub use command::{Captured, Command, Completed, InputStep};
 pub use process::Process;
@@ -24,7 +25,9 @@ use crate::text;
 use crate::vm::Vm;
 use deferred::DeferredDrop;
 use link::{Broken, Link};
+use std::collections::BTreeMap;
 use std::convert::Infallible;
+use std::ffi::OsString;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -48,17 +51,29 @@ pub struct Submitted {
 
 /// One VM, used once. Dropping it destroys the VM, in the background.
 pub struct Sandbox {
-    vm: DeferredDrop<Vm>,
+    /// Absent only from a stand-in.
+    vm: Option<DeferredDrop<Vm>>,
     link: Link,
     evidence: Evidence,
+    /// Of each thread of the VMM, when it was last looked at.
+    cpu_waits: BTreeMap<OsString, Duration>,
     last_process: ProcessId,
     /// What went wrong while nobody was asking.
     broken: Option<Broken>,
 }
 
 impl Sandbox {
-    fn new(vm: DeferredDrop<Vm>, link: Link, evidence: Evidence) -> Self {
-        Self { vm, link, evidence, last_process: 0, broken: None }
+    fn new(vm: Option<DeferredDrop<Vm>>, link: Link, evidence: Evidence) -> Self {
+        Self { vm, link, evidence, cpu_waits: BTreeMap::new(), last_process: 0, broken: None }
+    }
+
+    /// Since this was last asked. Threads wait side by side, so the one that waited longest counts.
+    fn take_cpu_wait(&mut self) -> Option<Duration> {
+        let before = std::mem::replace(&mut self.cpu_waits, self.vm.as_ref()?.cpu_waits());
+        let since = |(thread, wait): (_, &Duration)| {
+            wait.saturating_sub(before.get(thread).copied().unwrap_or_default())
+        };
+        self.cpu_waits.iter().map(since).max()
     }
 
     /// A VM's first command faults in the memory that every command uses, and under emulation has
@@ -115,7 +130,7 @@ impl Sandbox {
 
     /// Returns only when the VM is gone.
     pub fn destroy(self) {
-        drop(self.vm.into_inner());
+        drop(self.vm.map(DeferredDrop::into_inner));
     }
 
     pub fn has_submissions(&self) -> bool {
@@ -132,7 +147,12 @@ impl Sandbox {
     }
 
     pub fn vm(&self) -> &Vm {
-        &self.vm
+        self.vm.as_ref().expect("nobody asks a stand-in for its VM")
+    }
+
+    /// The end of what the guest wrote to its console.
+    pub fn console(&self) -> Vec<u8> {
+        self.vm.as_ref().map(|vm| vm.console()).unwrap_or_default()
     }
 
     async fn perform(&mut self, request: Request) -> Result<(), Fault> {
@@ -165,9 +185,9 @@ impl Sandbox {
 
     async fn blame(&mut self, broken: Broken) -> Fault {
         // A guest that broke the protocol is to blame, whatever happens to its VMM afterwards.
-        let interference = match broken {
-            Broken::Violation(_) => None,
-            Broken::Silent | Broken::Closed => self.vm.outside_interference().await,
+        let interference = match (&broken, &mut self.vm) {
+            (Broken::Silent | Broken::Closed, Some(vm)) => vm.outside_interference().await,
+            _ => None,
         };
         interference.map_or_else(|| Fault::Guest(broken.to_string()), Fault::Host)
     }

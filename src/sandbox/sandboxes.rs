@@ -1,12 +1,12 @@
 //! Hands out sandboxes: takes a VM that knows no task, and attaches one.
 
-use super::Sandbox;
 use super::factory::Factory;
 use super::pool::Pool;
+use super::{Sandbox, stand_in};
 use crate::cache::Cache;
 use crate::image::GuestFiles;
 use crate::image::drive::{self, DriveFile};
-use crate::isolation::{Backend, Confinement};
+use crate::isolation::{Backend, Confinement, Evidence};
 use crate::process::Programs;
 use crate::protocol::{Attach, Request};
 use crate::vm::VmSize;
@@ -32,6 +32,8 @@ pub struct Contents<'a> {
 pub struct Sandboxes {
     pub(super) factory: Arc<Factory>,
     pub(super) pool: Option<Arc<Pool>>,
+    /// If present, no VM is started, and this is what each stand-in shows.
+    pub(super) stand_in: Option<Arc<Evidence>>,
 }
 
 impl Sandboxes {
@@ -51,7 +53,7 @@ impl Sandboxes {
         let files = self.files().with_the_prebuilt_kernel(self.cache(), programs).await?;
         let launcher = self.factory.launcher.clone();
         let factory = Factory::new(launcher, self.cache().clone(), files, self.size());
-        Ok(Self { factory: Arc::new(factory), pool: None })
+        Ok(Self { factory: Arc::new(factory), pool: None, stand_in: None })
     }
 
     pub fn backend(&self) -> Backend {
@@ -78,6 +80,9 @@ impl Sandboxes {
     pub async fn start(&self, contents: Contents<'_>) -> Result<Sandbox> {
         let drive = self.drive_for(contents).await?;
         let attach = async |sandbox| self.attach(sandbox, contents, drive.as_deref()).await;
+        if let Some(evidence) = &self.stand_in {
+            return attach(stand_in::start(evidence).await?).await;
+        }
         // Anything may have happened to one that has waited.
         if let Some(waiting) = self.pool.as_ref().and_then(|pool| pool.take())
             && let Ok(sandbox) = attach(waiting).await
@@ -106,8 +111,8 @@ impl Sandboxes {
         contents: Contents<'_>,
         drive: Option<&Path>,
     ) -> Result<Sandbox> {
-        if let Some(drive) = drive {
-            let sha256 = sandbox.vm.supply_task_drive(drive)?;
+        if let Some((drive, vm)) = drive.zip(sandbox.vm.as_ref()) {
+            let sha256 = vm.supply_task_drive(drive)?;
             sandbox.evidence.sha256.insert("task".to_owned(), sha256);
         }
         let mut entropy = [0; 32];
@@ -121,6 +126,8 @@ impl Sandboxes {
         };
         sandbox.link.submissions_allowed = contents.submission_limit;
         sandbox.perform(Request::Attach(attach)).await.context("preparing the VM")?;
+        // What it has waited so far was at nobody's expense.
+        sandbox.take_cpu_wait();
         Ok(sandbox)
     }
 }

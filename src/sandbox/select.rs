@@ -77,7 +77,7 @@ impl Sandboxes {
             ));
         }
         chosen.snapshot().await?;
-        Ok(Self { factory: Arc::new(chosen), pool: None })
+        Ok(Self { factory: Arc::new(chosen), pool: None, stand_in: None })
     }
 }
 

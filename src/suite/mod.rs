@@ -12,7 +12,7 @@ pub use add::Draft;
 pub use fetch::{download, import};
 pub use generate::generate_into;
 pub use public::{Origin, PublicTask};
-pub use selection::{Selection, Unavailable};
+pub use selection::Selection;
 pub use templates::{Provenance, public_ids, template_ids};
 
 use crate::error::{Blame, bad_input};

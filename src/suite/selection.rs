@@ -3,27 +3,11 @@
 
 use super::{DEFAULT_SEED, PublicTask, Suite, public_ids, template_ids};
 use crate::cache::Cache;
+use crate::record::Unavailable;
 use crate::sandbox::Sandboxes;
 use crate::task;
 use anyhow::Result;
-use serde::Serialize;
 use std::path::Path;
-
-/// A task that was asked for and cannot be run.
-#[derive(Debug, Clone, Serialize)]
-pub struct Unavailable {
-    pub task: String,
-    /// The cause, and the fix if there is one.
-    pub reason: String,
-}
-
-impl Unavailable {
-    /// One indented line for each.
-    pub fn list(tasks: &[Self]) -> String {
-        let line = |Self { task, reason }: &Self| format!("  {task}: {reason}");
-        Vec::from_iter(tasks.iter().map(line)).join("\n")
-    }
-}
 
 /// Tasks whose names have been checked, so that a mistake is reported before anything is built.
 pub struct Selection {

@@ -10,10 +10,12 @@ use anyhow::{Context, Result, ensure};
 use nix::libc::{O_ACCMODE, O_RDONLY};
 use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// Marks a thread that the kernel runs on a process's behalf, as KVM does.
 const PF_USER_WORKER: u64 = 0x4000;
@@ -71,6 +73,17 @@ impl Vm {
             true => cache.digest_of(original).await,
             false => Ok(digest::of_bytes(copy)),
         }
+    }
+
+    /// How long each of the VMM's threads has been ready to run with no processor to run on.
+    pub fn cpu_waits(&self) -> BTreeMap<OsString, Duration> {
+        let wait = |thread: fs::DirEntry| {
+            let statistics = fs::read_to_string(thread.path().join("schedstat")).ok()?;
+            let nanoseconds = statistics.split(' ').nth(1)?.parse().ok()?;
+            Some((thread.file_name(), Duration::from_nanos(nanoseconds)))
+        };
+        let threads = fs::read_dir(format!("/proc/{}/task", self.pid()));
+        threads.into_iter().flatten().flatten().filter_map(wait).collect()
     }
 
     /// The proportional set size of the VMM, its supervisor and the holder of its namespaces.

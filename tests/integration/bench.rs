@@ -21,3 +21,15 @@ fn bench_measures_every_ratio_and_names_its_back_end() {
         "{figures}"
     );
 }
+
+#[test]
+fn bench_runs_a_matrix_of_stand_ins_and_says_so() {
+    let figures = Workspace::new().vm_command("bench --scale 100 --json").exits(0).json();
+    assert_eq!(figures["backend"], "stand-in");
+    let whole = &figures["scale"][1];
+    support::assert_fields(
+        whole,
+        serde_json::json!({"runs": 100, "at_a_time": 5, "resumed_runs": 1000}),
+    );
+    assert!(whole["cpu_ms_per_turn"].as_f64().unwrap() > 0.0 && figures["scale"][0]["runs"] == 10);
+}

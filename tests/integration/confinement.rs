@@ -197,12 +197,7 @@ fn a_stopped_vmm_quarantines_its_run_and_the_others_go_on() {
     }
     let mut run = workspace.vm_command("run --results-dir results --suite own --command-timeout 15 --models script:a,script:b,script:c");
     let harness = run.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let traces_hold = |event: &str| {
-        let runs = fs::read_dir(workspace.path("results/runs")).into_iter().flatten();
-        let mut traces =
-            runs.flat_map(|run| fs::read_to_string(run.unwrap().path().join("trace.jsonl")));
-        traces.any(|trace| trace.contains(&format!(r#""type":"{event}""#)))
-    };
+    let traces_hold = |event: &str| workspace.traces().contains(&format!(r#""type":"{event}""#));
     let agent =
         eventually(|| traces_hold("command").then(|| LiveVm::at_work_for(&harness).pop().unwrap()));
     kill(agent.vmm, Signal::SIGSTOP).unwrap();
@@ -232,6 +227,7 @@ fn a_stopped_vmm_quarantines_its_run_and_the_others_go_on() {
             run.record
         );
     }
+    assert!(!runs[1].events("scoring_retry").is_empty());
     assert_eq!(runs[2].record["outcome"], "passed");
     assert!(stopped.iter().all(|vm| has_ended(vm.vmm) && !vm.folder.exists()));
 }

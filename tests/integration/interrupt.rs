@@ -1,6 +1,6 @@
 //! What is left when the harness is stopped in the middle of a run.
 
-use crate::mock::{Call, KEY, Mock};
+use crate::mock::{Call, DONE, KEY, Mock};
 use crate::processes::{LiveVm, eventually};
 use crate::support::{Exits, Printed, Workspace, assert_fields, reply};
 use nix::sys::signal::{Signal, kill, killpg};
@@ -36,8 +36,8 @@ fn live_run(workspace: &Workspace) -> LiveRun {
 }
 
 #[test]
-fn ctrl_c_leaves_readable_records_and_no_vm() {
-    assert_clean_stop_after(&[Signal::SIGINT]);
+fn a_second_ctrl_c_leaves_readable_records_and_no_vm() {
+    assert_clean_stop_after(&[Signal::SIGINT, Signal::SIGINT]);
 }
 
 #[test]
@@ -54,7 +54,10 @@ fn assert_clean_stop_after(signals: &[Signal]) {
     let with_the_pool =
         eventually(|| Some(LiveVm::all_of(&live.mock.harness)).filter(|vms| vms.len() == 3));
     for signal in signals {
-        kill(Pid::from_raw(live.mock.harness.id() as i32), *signal).unwrap();
+        live.mock.signal(*signal);
+        if *signal == Signal::SIGINT {
+            live.mock.wait_for("Ctrl-C again stops them");
+        }
     }
     live.mock.exits(3);
 
@@ -89,6 +92,11 @@ fn a_killed_harness_takes_its_vm_with_it_and_loses_no_usage() {
     assert!(crate::support::contains(trace, r#""input_tokens":100"#) && trace.ends_with(b"}\n"));
     let verified = workspace.command("verify results").exits(0);
     verified.says(&["unfinished, so not checked: S01", "The manifest is not closed"]);
+
+    let mut mock = Mock::run(&workspace, "provider: moonshot", "");
+    mock.next().say(DONE);
+    mock.exits(0).says(&["1 rerun; 1 not run", "tokens: >=220"]);
+    assert_eq!(workspace.column("end_reason"), ["interrupted", "gave_up"]);
 }
 
 #[test]

@@ -1,11 +1,14 @@
 //! Every provider at once, on loopback. The test answers each call; the SDKs check both sides.
 
+use crate::processes::eventually;
 use crate::sdk;
 use crate::server::{Request, Server};
 use crate::streams::{Api, Stop};
 use crate::support::{Printed, Workspace};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
-use std::io::{Read, Seek};
+use std::os::fd::AsRawFd;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -49,11 +52,25 @@ impl Mock {
 
     /// Starts runs on S01 of the model `m`, which has these `fields`, and passes its check.
     pub fn run(workspace: &Workspace, fields: &str, flags: &str) -> Self {
-        workspace.write("models.yaml", format!("models:\n  m: {{model: m, {fields}}}\n"));
-        let flags = format!("--models m --models-file models.yaml --tasks S01 {flags}");
-        let mut mock = Self::start(&mut workspace.run(flags.trim()));
+        let mut mock = Self::unchecked(workspace, fields, flags);
         mock.next().say("OK");
         mock
+    }
+
+    /// The same, but its check is left to the test.
+    pub fn unchecked(workspace: &Workspace, fields: &str, flags: &str) -> Self {
+        workspace.write("models.yaml", format!("models:\n  m: {{model: m, {fields}}}\n"));
+        let flags = format!("--models m --models-file models.yaml --tasks S01 {flags}");
+        Self::start(&mut workspace.run(flags.trim()))
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.harness.id() as i32), signal).unwrap();
+    }
+
+    /// Until the harness has printed `text` on stderr.
+    pub fn wait_for(&self, text: &str) {
+        eventually(|| self.printed().stderr.contains(text).then_some(()));
     }
 
     /// `None` once the harness has ended.
@@ -65,6 +82,10 @@ impl Mock {
                 None => {}
             }
         };
+        Some(Self::call_in(request))
+    }
+
+    pub fn call_in(request: Request) -> Call {
         let (api, key) = match request.head.split(' ').nth(1).unwrap() {
             "/v1/chat/completions" => (Api::Chat, "authorization: bearer"),
             "/v1/responses" => (Api::Responses, "authorization: bearer"),
@@ -75,7 +96,7 @@ impl Mock {
         assert!(request.head.contains(&format!("\n{key} {KEY}\r")), "{}", request.head);
         assert_eq!(request.head.contains("\nanthropic-version: "), api == Api::Messages);
         sdk::check(&json!({"api": format!("{api:?}"), "request": request.body})).unwrap();
-        Some(Call { api, request })
+        Call { api, request }
     }
 
     #[track_caller]
@@ -86,12 +107,14 @@ impl Mock {
         }
     }
 
-    fn printed(&mut self) -> Printed {
-        let [stdout, stderr] = self.output.each_mut().map(|file| {
-            let mut text = String::new();
-            file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
-            text
-        });
+    fn printed(&self) -> Printed {
+        // Opened anew, since the harness writes at the position that these handles have.
+        let read =
+            |file: &std::fs::File| std::fs::read(format!("/proc/self/fd/{}", file.as_raw_fd()));
+        let [stdout, stderr] = self
+            .output
+            .each_ref()
+            .map(|file| String::from_utf8_lossy(&read(file).unwrap()).into_owned());
         Printed { stdout, stderr }
     }
 

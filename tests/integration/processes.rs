@@ -38,6 +38,15 @@ impl LiveVm {
         vms
     }
 
+    /// Their ids may have gone to other processes, but those would not work in its folder.
+    pub fn is_alive(&self) -> bool {
+        let folder = |pid| fs::read_link(format!("/proc/{pid}/cwd")).unwrap_or_default();
+        let name = self.folder.to_string_lossy();
+        [self.supervisor, self.vmm]
+            .into_iter()
+            .any(|pid| folder(pid).to_string_lossy().starts_with(&*name))
+    }
+
     pub fn got_its_task(&self) -> Option<SystemTime> {
         let drive = self.folder.join("task.img").metadata().ok()?;
         drive.modified().ok().filter(|_| drive.blocks() > 0)
@@ -59,6 +68,14 @@ fn children(parent: Pid) -> Vec<Pid> {
     let mut by_age = Vec::from_iter(fs::read_dir("/proc").unwrap().flatten().filter_map(child));
     by_age.sort();
     by_age.into_iter().map(|(_, pid)| pid).collect()
+}
+
+/// Its resident KiB, descriptors and threads, until it ends.
+pub fn load_of(harness: &Child) -> Option<[usize; 3]> {
+    let count = |name| Some(fs::read_dir(format!("/proc/{}/{name}", harness.id())).ok()?.count());
+    let fields =
+        statistics(Pid::from_raw(harness.id() as i32)).filter(|fields| fields[0] != "Z")?;
+    Some([fields[21].parse::<usize>().ok()? * 4, count("fd")?, count("task")?])
 }
 
 /// An orphan may wait long to be collected.

@@ -250,6 +250,10 @@ impl Workspace {
         if size().memory_mib != VmSize::DEFAULT.memory_mib && !words.contains("--memory-mib") {
             command.args(["--memory-mib", &size().memory_mib.to_string()]);
         }
+        // So that the order of runs is known.
+        if words.starts_with("run ") && !words.contains("--jobs") {
+            command.args(["--jobs", "1"]);
+        }
         if image() != DEFAULT_IMAGE {
             command.args(["--image", &image()]);
         }
@@ -290,6 +294,17 @@ impl Workspace {
             Run { record, trace: lines(&folder.join("trace.jsonl")), folder }
         };
         lines(&self.path("results/runs.jsonl")).into_iter().map(with_trace).collect()
+    }
+
+    /// One field of each line of `runs.jsonl`.
+    pub fn column(&self, field: &str) -> Vec<Value> {
+        self.runs().into_iter().map(|run| run.record[field].clone()).collect()
+    }
+
+    /// All of them in one text, as far as they have been written.
+    pub fn traces(&self) -> String {
+        let runs = fs::read_dir(self.path("results/runs")).into_iter().flatten();
+        runs.flat_map(|run| fs::read_to_string(run.unwrap().path().join("trace.jsonl"))).collect()
     }
 
     pub fn only_run(&self) -> Run {

@@ -1,0 +1,173 @@
+//! The flags of `run`, and the matrix that they describe.
+
+use super::cluster;
+use crate::agent::Prompts;
+use crate::attempt::Limits;
+use crate::cli::options::{
+    self, DEFAULT_COMMAND_TIMEOUT_SECONDS, ModelFiles, SuiteOption, TaskNames, VmOptions,
+};
+use crate::error::{Blame, bad_input};
+use crate::matrix::{MAX_JOBS, Matrix};
+use crate::model::ModelChoice;
+use crate::record::{Results, Shard, Unavailable};
+use crate::suite::Selection;
+use crate::{digest, user_file};
+use anyhow::Result;
+use clap::value_parser;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Names from the models file, PROVIDER/MODEL, `reference`, or `script:FILE`
+    #[arg(long, value_name = "A,B", value_delimiter = ',', required = true)]
+    models: Vec<String>,
+    #[command(flatten)]
+    model_files: ModelFiles,
+    /// Holds system.j2, task.j2 or both, to use in place of the built-in prompts
+    #[arg(long, value_name = "DIR")]
+    prompts: Option<PathBuf>,
+    /// Where to store the results; a matrix that is there already is resumed
+    #[arg(long, value_name = "DIR")]
+    pub results_dir: PathBuf,
+    #[command(flatten)]
+    names: TaskNames,
+    /// Names one task on each line
+    #[arg(long, value_name = "FILE", conflicts_with = "tasks")]
+    tasks_file: Option<PathBuf>,
+    #[command(flatten)]
+    suite: SuiteOption,
+    /// Generate the tasks from each of these seeds
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = options::seed, conflicts_with = "suite")]
+    seeds: Vec<String>,
+    /// Holds one seed on each line, which keeps seeds off the command line
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "seeds"])]
+    seeds_file: Option<PathBuf>,
+    /// Leave out the tasks that are missing or cannot be scored here, and record which
+    #[arg(long)]
+    skip_unavailable: bool,
+    /// Runs of each model on each task and seed
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
+    repeats: u32,
+    /// The time for one run [default: the task's own, usually 300]
+    #[arg(long, value_name = "SECONDS", value_parser = options::seconds())]
+    time_limit: Option<u64>,
+    /// The replies that a model may give in one run [default: no limit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    turn_limit: Option<u32>,
+    /// No call starts once a run's input and output tokens reach this [default: no limit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    token_limit: Option<u64>,
+    /// The time for one command
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_COMMAND_TIMEOUT_SECONDS, value_parser = options::seconds())]
+    command_timeout: u64,
+    /// How much of a command's output the model sees
+    #[arg(long, value_name = "N", default_value_t = 16 << 10, value_parser = value_parser!(u32).range(64..=1 << 20))]
+    observation_bytes: u32,
+    /// Runs at a time [default: what the processors and the memory bear]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
+    pub jobs: Option<u32>,
+    /// No model call starts once the whole matrix has cost this much
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub max_cost: Option<f64>,
+    /// Run only part I of N, with its share of the cost cap; `merge` joins the parts
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Refuse to run on any other tool image
+    #[arg(long, value_name = "HEX", value_parser = digest::parse)]
+    pub image_sha256: Option<String>,
+    /// Print the plan and make every check that costs nothing, but call no model and store nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub vm: VmOptions,
+    #[command(flatten)]
+    pub cluster: cluster::Options,
+}
+
+/// What the flags name, as far as it can be found without a VM.
+pub struct Request {
+    pub models: Vec<ModelChoice>,
+    prompts: Prompts,
+    selection: Selection,
+}
+
+impl Arguments {
+    /// Builds nothing, so that a mistake is reported at once.
+    pub async fn check(&self) -> Result<Request> {
+        let models = self.model_files.choose(&self.models)?;
+        if let Some(choice) =
+            models.iter().find(|choice| self.max_cost.is_some() && !choice.has_price())
+        {
+            return Err(bad_input!(
+                "the model {:?} has no price, so --max-cost cannot be applied; \
+                 give it one in a --models-file or a --costs-file",
+                choice.name
+            ));
+        }
+        let prompts = Prompts::load(self.prompts.as_deref())?;
+        let names = given_or_listed(self.names.tasks.clone(), self.tasks_file.as_deref())?;
+        let seeds = given_or_listed(self.seeds.clone(), self.seeds_file.as_deref())?;
+        let selection = self.suite.select(&names, seeds).await?;
+        self.allow(&Vec::from_iter(
+            selection.missing.iter().cloned().chain(selection.unscorable()),
+        ))?;
+        Ok(Request { models, prompts, selection })
+    }
+
+    pub fn check_image(&self, found: &str) -> Result<()> {
+        let compared =
+            self.image_sha256.as_ref().map_or(Ok(()), |wanted| digest::compare(found, wanted));
+        compared.blame("this host has another tool image; share the cache, or use `image export` and `image import`")
+    }
+
+    pub async fn matrix(&self, request: Request, stored: Option<&Results>) -> Result<Matrix> {
+        let Request { models, prompts, selection } = request;
+        let sandboxes = self.vm.sandboxes().await?;
+        self.check_image(&sandboxes.files().image.sha256)?;
+        let limits = Limits {
+            time_limit_seconds: self.time_limit,
+            turn_limit: self.turn_limit,
+            token_limit: self.token_limit,
+            command_timeout_seconds: self.command_timeout,
+            observation_bytes: self.observation_bytes as usize,
+        };
+        let mut matrix = Matrix::new(sandboxes, models, prompts, self.repeats, limits);
+        matrix.suite_folder = self.suite.suite.as_ref().map(std::path::absolute).transpose()?;
+        matrix.skipped = selection.missing.clone();
+        matrix.add_suites(selection.load(&matrix.sandboxes).await?, stored);
+        self.allow(&matrix.skipped)?;
+        if matrix.tasks.is_empty() {
+            return Err(bad_input!(
+                "none of the tasks can be run:\n{}",
+                Unavailable::list(&matrix.skipped)
+            ));
+        }
+        Ok(matrix)
+    }
+
+    fn allow(&self, unavailable: &[Unavailable]) -> Result<()> {
+        match unavailable {
+            [_, ..] if !self.skip_unavailable => Err(bad_input!(
+                "some tasks cannot be run:\n{}\nWith --skip-unavailable, the others are run.",
+                Unavailable::list(unavailable)
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim().parse().ok().filter(|amount| (0.0..=1e9).contains(amount));
+    amount.ok_or("write a number of US dollars from 0 to 1000000000, such as 12.50")
+}
+
+/// The items of a flag or of its file, each once.
+fn given_or_listed(given: Vec<String>, file: Option<&Path>) -> Result<Vec<String>> {
+    let mut items = file.map_or(Ok(given), user_file::read_lines)?;
+    if let Some(path) = file.filter(|_| items.is_empty()) {
+        return Err(bad_input!("{}: lists nothing; put one item on each line", path.display()));
+    }
+    let mut seen = std::collections::HashSet::new();
+    items.retain(|item| seen.insert(item.clone()));
+    Ok(items)
+}

@@ -1,0 +1,99 @@
+//! `run --slurm`. Every job runs the very command that was typed, and is told its part.
+
+use super::Arguments;
+use crate::cli::{FAULT, merge, output};
+use crate::record::{MATRIX_FILE, ResultsFolder, Shard};
+use crate::slurm::{self, Submission};
+use crate::{progress, text};
+use anyhow::{Result, ensure};
+use clap::value_parser;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Slurm")]
+pub struct Options {
+    /// Submit the matrix as an array of N shards, and a job that merges them
+    #[arg(long, value_name = "N", conflicts_with = "shard", value_parser = value_parser!(u32).range(1..=i64::from(Shard::MAX_COUNT)))]
+    pub slurm: Option<u32>,
+    /// An option for sbatch, as in --sbatch=--partition=kvm; may be repeated
+    #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true, value_parser = sbatch_option)]
+    sbatch: Vec<String>,
+    #[arg(long = "slurm-job", hide = true, requires = "slurm")]
+    pub job: Option<Job>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Job {
+    Shard,
+    Merge,
+}
+
+/// sbatch would take any other word for the script to run.
+fn sbatch_option(text: &str) -> Result<String, &'static str> {
+    text.starts_with("--").then(|| text.to_owned()).ok_or("write it as --NAME or --NAME=VALUE")
+}
+
+/// Starts no VM, since the node that submits seldom has KVM.
+pub async fn submit(arguments: Arguments, shards: u32) -> Result<ExitCode> {
+    let request = arguments.check().await?;
+    let results = &arguments.results_dir;
+    ResultsFolder::open(results)?;
+    let mut submission = Submission {
+        results,
+        shards,
+        options: &arguments.cluster.sbatch,
+        variables: request.models.iter().flat_map(|choice| choice.variables.clone()).collect(),
+        shard_command: own_command("--slurm-job=shard")?,
+        merge_command: own_command("--slurm-job=merge")?,
+    };
+    submission.rehearse().await?;
+    // A node that built an image of its own would pay for runs that cannot be merged.
+    let image = arguments.vm.guest_files().await?.image.sha256;
+    arguments.check_image(&image)?;
+    if arguments.image_sha256.is_none() {
+        submission.shard_command.push(format!("--image-sha256={image}").into());
+    }
+    if arguments.dry_run {
+        output::line(format!(
+            "Slurm would take an array of {shards} shards, on the image {image}. Nothing was submitted.\n\
+             Without --slurm, --dry-run checks the tasks and prints the plan."
+        ))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let [array, merge] = submission.submit().await?;
+    output::line(text::plain(format!(
+        "Submitted the array {array}, of {shards} shards, and the job {merge}, which merges them.\nLogs: {}\nResults: {}",
+        submission.log_folder().display(),
+        results.display()
+    )))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn own_command(part: &str) -> Result<Vec<OsString>> {
+    let program = std::env::current_exe()?.into_os_string();
+    Ok([program].into_iter().chain(std::env::args_os().skip(1)).chain([part.into()]).collect())
+}
+
+pub fn become_shard(arguments: &mut Arguments, shards: u32) -> Result<()> {
+    let number = slurm::own_number()?;
+    arguments.shard = Some(Shard::new(number, shards).map_err(anyhow::Error::msg)?);
+    arguments.results_dir = slurm::shard_folder(&arguments.results_dir, number);
+    Ok(())
+}
+
+pub async fn merge(results: PathBuf, shards: u32) -> Result<ExitCode> {
+    let mut folders =
+        Vec::from_iter((1..=shards).map(|number| slurm::shard_folder(&results, number)));
+    folders.retain(|folder| folder.join(MATRIX_FILE).exists());
+    ensure!(!folders.is_empty(), "no shard has stored anything; their logs say why");
+    // What a job that was killed had paid for is counted too.
+    for folder in &folders {
+        let recovered =
+            ResultsFolder::open(folder).and_then(|it| it.map_or(Ok(()), |mut it| it.recover()));
+        recovered.unwrap_or_else(|error| progress::note(format!("warning: {error:#}")));
+    }
+    let is_whole = merge::merge_and_tell(folders, results, false).await?;
+    Ok(if is_whole { ExitCode::SUCCESS } else { FAULT.into() })
+}

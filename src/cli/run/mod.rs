@@ -1,0 +1,127 @@
+//! `crackmebench run`.
+
+mod arguments;
+mod cluster;
+mod dry_run;
+mod live;
+
+pub use arguments::Arguments;
+
+use super::{FAULT, output, signals, summary};
+use crate::error::bad_input;
+use crate::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
+use crate::model::Spending;
+use crate::record::{MAX_RERUNS_FOR_FAULTS, Plan, Results, ResultsFolder};
+use crate::{progress, text};
+use anyhow::Result;
+use cluster::Job;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+pub async fn run(mut arguments: Arguments, stop: &Stop) -> Result<ExitCode> {
+    match (arguments.cluster.slurm, arguments.cluster.job) {
+        (None, _) => {}
+        (Some(shards), None) => {
+            return signals::until(&stop.soon, cluster::submit(arguments, shards)).await;
+        }
+        (Some(shards), Some(Job::Shard)) => cluster::become_shard(&mut arguments, shards)?,
+        (Some(shards), Some(Job::Merge)) => {
+            return signals::until(&stop.soon, cluster::merge(arguments.results_dir, shards)).await;
+        }
+    }
+    let request = arguments.check().await?;
+    let mut folder = ResultsFolder::open(&arguments.results_dir)?;
+    if let Some(folder) = folder.as_mut().filter(|_| !arguments.dry_run) {
+        folder.recover()?;
+    }
+    let nothing = Results::default();
+    let stored = folder.as_ref().map(ResultsFolder::results);
+    let mut matrix = signals::until(&stop.soon, arguments.matrix(request, stored)).await?;
+    let mut plan = matrix.plan(arguments.shard, stored).map_err(|cause| {
+        bad_input!(
+            "{}: {cause:#}. Change the command to match, or choose another folder",
+            arguments.results_dir.display()
+        )
+    })?;
+    let stored = stored.unwrap_or(&nothing);
+    let agenda = Agenda::new(&matrix, &plan, &stored.ledger);
+    let jobs = matrix::jobs(arguments.jobs, matrix.sandboxes.size(), agenda.due())?;
+    let spending = Arc::new(spending(arguments.max_cost, &plan, stored));
+    if agenda.due() > 0 {
+        matrix.sandboxes = matrix.sandboxes.pooled();
+    }
+    signals::until(&stop.soon, matrix.check_tasks(&agenda)).await?;
+    if arguments.dry_run {
+        dry_run::print(&matrix, &plan, &agenda, jobs, &spending, folder.as_ref())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    signals::until(&stop.soon, matrix.check_models(&agenda, &spending, &mut plan)).await?;
+
+    let mut folder = match folder {
+        Some(mut folder) => folder.set_plan(plan).map(|()| folder)?,
+        None => ResultsFolder::create(&arguments.results_dir, plan)?,
+    };
+    signals::refuse_suspension()?;
+    let matrix = Arc::new(matrix);
+    let mut view = live::View::start(&matrix, &agenda, jobs, stop);
+    let dispatcher = Dispatcher {
+        matrix: matrix.clone(),
+        spending: spending.clone(),
+        agenda,
+        folder: &mut folder,
+        jobs,
+        stop: stop.clone(),
+    };
+    dispatcher.run(move |status| view.show(status)).await?;
+
+    let status = conclude(&matrix, folder.results(), &spending, stop)?;
+    output::line(text::plain(format!("Results: {}", arguments.results_dir.display())))?;
+    Ok(status)
+}
+
+/// A shard may spend the share of the cap that it has of the runs.
+fn spending(max_cost: Option<f64>, plan: &Plan, stored: &Results) -> Spending {
+    if max_cost.is_some() && stored.ledger.cost().is_partial {
+        progress::note(
+            "warning: the cost of some earlier calls is not known, and the cap leaves it out",
+        );
+    }
+    let share = plan.own_tasks().len() as f64 / plan.tasks.len() as f64;
+    Spending::new(stored.cost_usd(), max_cost.map(|cap| cap * share))
+}
+
+fn conclude(
+    matrix: &Matrix,
+    results: &Results,
+    spending: &Spending,
+    stop: &Stop,
+) -> Result<ExitCode> {
+    summary::print(results, |name| {
+        let Some(choice) = matrix.models.iter().find(|choice| choice.name == name) else {
+            return "not asked for this time".to_owned();
+        };
+        let cause = choice
+            .limiter
+            .halted()
+            .or(spending.is_exhausted().then_some("the cost cap was reached"));
+        cause
+            .or(stop.soon.is_cancelled().then_some("interrupted"))
+            .unwrap_or("still to do")
+            .to_owned()
+    })?;
+    let left = Agenda::new(matrix, &results.plan, &results.ledger);
+    if left.given_up > 0 {
+        progress::note(format!(
+            "Cells that stay quarantined, after {MAX_RERUNS_FOR_FAULTS} reruns for faults: {}",
+            left.given_up
+        ));
+    }
+    if left.due() > 0 {
+        let change = if spending.is_exhausted() { ", with a higher --max-cost" } else { "" };
+        progress::note(format!(
+            "Runs left: {}. To make them, run the same command again{change}.",
+            left.due()
+        ));
+    }
+    Ok(if left.due() + left.given_up == 0 { ExitCode::SUCCESS } else { FAULT.into() })
+}
