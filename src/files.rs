@@ -31,6 +31,15 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, serde_json::to_string_pretty(value)? + "\n")
 }
 
+/// For contents that are too large to hold all at once.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let write = || {
+        let mut file = std::io::BufWriter::with_capacity(1 << 16, fs::File::create(path)?);
+        fill(&mut file).and_then(|()| Ok(file.flush()?))
+    };
+    write().with_context(|| format!("writing {}", path.display()))
+}
+
 fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
@@ -64,6 +73,12 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths: Vec<_> = entries.with_context(|| format!("listing {}", folder.display()))?;
     paths.sort();
     Ok(paths)
+}
+
+/// The files in a folder, and in all folders under it.
+pub fn list_all(folder: &Path) -> Result<Vec<PathBuf>> {
+    let within = |path: PathBuf| if path.is_dir() { list_all(&path) } else { Ok(vec![path]) };
+    Ok(list(folder)?.into_iter().map(within).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Copies a folder of regular files to `target`, which must be missing or empty, and then appears

@@ -11,6 +11,7 @@ pub mod cache;
 pub mod cli;
 mod digest;
 mod error;
+mod export;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -27,6 +28,7 @@ mod progress;
 pub mod protocol;
 mod recheck;
 mod record;
+mod report;
 pub mod sandbox;
 #[cfg(test)]
 mod seeded;

@@ -28,7 +28,7 @@ pub fn merge(sources: &[PathBuf], out: &Path) -> Result<(ResultsFolder, Merged)>
     let mut checks = HashMap::new();
     let mut intact = Vec::new();
     for source in sources {
-        let other = Plan::read(source)?;
+        let other = Plan::read(source)?.with_absolute_suites(source)?;
         let joined = plan.get_or_insert_with(|| other.clone());
         joined.extend(&other).map_err(|cause| {
             bad_input!(

@@ -19,12 +19,23 @@ static TERMINAL_SEQUENCES: LazyLock<Regex> = LazyLock::new(|| {
 /// Valid UTF-8 with no terminal sequence, and no control character but newline and tab.
 pub fn plain(bytes: impl AsRef<[u8]>) -> String {
     let text = String::from_utf8_lossy(bytes.as_ref());
+    if is_printable_ascii(bytes.as_ref()) {
+        return text.into_owned();
+    }
     TERMINAL_SEQUENCES.replace_all(&text, "").replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// As nearly every cell of a large table is, which then needs no search.
+fn is_printable_ascii(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| (b' '..=b'~').contains(byte))
 }
 
 /// [`plain`] text on one line of at most 500 bytes, for messages and tables.
 pub fn one_line(bytes: impl AsRef<[u8]>) -> String {
-    let line = plain(bytes).split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut line = plain(bytes);
+    if line.contains(char::is_whitespace) {
+        line = line.split_whitespace().collect::<Vec<_>>().join(" ");
+    }
     if line.len() <= 500 { line } else { format!("{}...", head(&line, 497)) }
 }
 

@@ -23,9 +23,11 @@ pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
 
 /// Drops a byte-order mark, and makes every line end in `\n`.
 pub fn read_text(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read_bytes(path, MAX_TEXT_BYTES)?)
-        .ok()
-        .filter(|text| !text.contains('\0'));
+    read_text_up_to(path, MAX_TEXT_BYTES)
+}
+
+pub fn read_text_up_to(path: &Path, limit: usize) -> Result<String> {
+    let text = String::from_utf8(read_bytes(path, limit)?).ok().filter(|text| !text.contains('\0'));
     let text =
         text.ok_or_else(|| bad_input!("{}: not UTF-8 text; save it as UTF-8", path.display()))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))

@@ -3,6 +3,7 @@
 mod figures;
 mod podman;
 mod provider;
+mod reports;
 pub mod scale;
 mod vms;
 

@@ -3,6 +3,7 @@
 //! Both live in this process, so the figures include their memory and their processor time.
 
 use super::provider::{MockProvider, TURNS};
+use super::reports;
 use crate::agent::Prompts;
 use crate::attempt::Limits;
 use crate::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
@@ -36,6 +37,11 @@ pub struct Scale {
     pub cpu_ms_per_turn: f64,
     pub resumed_runs: u32,
     pub resume_seconds: f64,
+    /// Both for as many runs as were resumed.
+    pub tables_seconds: f64,
+    pub tables_peak_memory_mib: f64,
+    /// For `runs`. Absent without a browser.
+    pub page_seconds: Option<f64>,
 }
 
 struct Bench<'a> {
@@ -60,26 +66,42 @@ pub async fn measure(sandboxes: &Sandboxes, task: &str, runs: u32) -> Result<Sca
     let (matrix, jobs) = (bench.matrix(runs).await?, runs.div_ceil(RUNS_PER_JOB) as usize);
     let results = folder.path().join("results");
     matrix::allow_descriptors(jobs)?;
-    std::fs::write("/proc/self/clear_refs", "5").context("resetting the peak of memory")?;
+    take_peak_mib()?;
     let (started, cpu_before) = (Instant::now(), cpu_ms()?);
     let at_a_time = run(matrix, &results, jobs, &step).await?;
     let (seconds, cpu_ms) = (started.elapsed().as_secs_f64(), cpu_ms()? - cpu_before);
-    let peak_kib = host::kib_in("/proc/self/status", "VmHWM:")
-        .context("the kernel shows no peak of memory")?;
+    let peak_memory_mib = take_peak_mib()?;
     step.finish("done");
 
     let resumed_runs = runs * RESUMED_PER_RUN;
     let step = Step::start(format!("Resuming a finished matrix of {resumed_runs} runs"));
-    let resume_seconds = bench.time_a_resume(&results, resumed_runs).await?;
+    let example = first_record(&results)?;
+    let resume_seconds = bench.time_a_resume(&example, resumed_runs).await?;
     step.finish("done");
+
+    let (step, made_up) = (Step::start("Reporting"), folder.path().join("made-up"));
+    reports::make_up(&made_up, &example, resumed_runs)?;
+    take_peak_mib()?;
+    let (tables_seconds, tables_peak_memory_mib) =
+        (reports::time_the_tables(&made_up)?, take_peak_mib()?);
+    reports::make_up(&made_up, &example, runs)?;
+    let page_seconds = reports::time_the_page(&made_up).await;
+    step.finish(
+        &page_seconds
+            .as_ref()
+            .map_or_else(|error| format!("the page was not timed: {error:#}"), |_| "done".into()),
+    );
     Ok(Scale {
         runs,
         at_a_time,
         seconds,
-        peak_memory_mib: peak_kib as f64 / 1024.0,
+        peak_memory_mib,
         cpu_ms_per_turn: cpu_ms / (f64::from(runs) * TURNS as f64),
         resumed_runs,
         resume_seconds,
+        tables_seconds,
+        tables_peak_memory_mib,
+        page_seconds: page_seconds.ok(),
     })
 }
 
@@ -102,7 +124,7 @@ impl Bench<'_> {
     }
 
     /// From opening the folder to knowing that nothing is left to do.
-    async fn time_a_resume(&self, example: &Path, runs: u32) -> Result<f64> {
+    async fn time_a_resume(&self, example: &RunRecord, runs: u32) -> Result<f64> {
         let (matrix, path) = (self.matrix(runs).await?, self.folder.join("finished"));
         drop(ResultsFolder::create(&path, matrix.plan(None, None)?)?);
         fill(&path, example, runs)?;
@@ -144,11 +166,17 @@ async fn run(matrix: Matrix, results: &Path, jobs: usize, step: &Step) -> Result
     Ok(most)
 }
 
-/// Copies one record of `example` into every cell, with a folder and a part of the manifest for each.
-fn fill(path: &Path, example: &Path, runs: u32) -> Result<()> {
-    let lines = files::read(&example.join(RUNS_FILE))?;
-    let first = serde_json::Deserializer::from_slice(&lines).into_iter::<RunRecord>().next();
-    let mut record = first.context("there is no run to copy")??;
+fn first_record(results: &Path) -> Result<RunRecord> {
+    let lines = files::read(&results.join(RUNS_FILE))?;
+    Ok(serde_json::Deserializer::from_slice(&lines)
+        .into_iter()
+        .next()
+        .context("there is no run")??)
+}
+
+/// Copies `example` into every cell, with a folder and a part of the manifest for each.
+fn fill(path: &Path, example: &RunRecord, runs: u32) -> Result<()> {
+    let mut record = example.clone();
     let append = |name| File::options().append(true).open(path.join(name)).map(BufWriter::new);
     let (mut lines, mut manifest, digest) =
         (append(RUNS_FILE)?, append(MANIFEST_FILE)?, "0".repeat(64));
@@ -164,6 +192,14 @@ fn fill(path: &Path, example: &Path, runs: u32) -> Result<()> {
     }
     writeln!(manifest, "{digest}  {RUNS_FILE}")?;
     Ok(lines.flush().and_then(|()| manifest.flush())?)
+}
+
+/// The most that this process has had resident since this was last asked.
+fn take_peak_mib() -> Result<f64> {
+    let kib = host::kib_in("/proc/self/status", "VmHWM:")
+        .context("the kernel shows no peak of memory")?;
+    std::fs::write("/proc/self/clear_refs", "5").context("resetting the peak of memory")?;
+    Ok(kib as f64 / 1024.0)
 }
 
 fn cpu_ms() -> Result<f64> {

@@ -1,6 +1,6 @@
 //! `crackmebench merge`.
 
-use super::{output, summary};
+use super::{output, report, summary};
 use crate::merge::{self, Merged};
 use crate::progress;
 use crate::record::{Cell, Prospect, Results};
@@ -43,6 +43,7 @@ pub async fn merge_and_tell(sources: Vec<PathBuf>, out: PathBuf, as_json: bool) 
             output::json(&report)?;
         } else {
             print(folder.results(), &merged, &missing, &out)?;
+            report::refresh(&out, folder.results())?;
         }
         Ok(missing.is_empty())
     };

@@ -3,12 +3,14 @@
 mod bench;
 mod doctor;
 mod exec;
+mod export;
 mod image;
 mod input;
 mod merge;
 mod options;
 mod output;
 mod replay;
+mod report;
 mod run;
 mod score;
 mod shell;
@@ -61,6 +63,10 @@ enum Command {
     Score(score::Arguments),
     /// Run models on tasks and store the results, or resume doing so
     Run(Box<run::Arguments>),
+    /// Sum results up in tables, figures and a page with every trace
+    Report(report::Arguments),
+    /// Write results in the format of another tool, or as a bundle for reviewers
+    Export(export::Arguments),
     /// Join the results of several hosts
     Merge(merge::Arguments),
     /// Check stored results against their manifest and traces, and score them again
@@ -108,6 +114,11 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Bench(arguments) => until(&interrupt, bench::run(arguments)).await,
         Command::Run(arguments) => run::run(*arguments, &stop).await,
         Command::Merge(arguments) => until(&interrupt, merge::run(arguments)).await,
+        Command::Report(arguments) => {
+            let work = tokio::task::spawn_blocking(|| report::run(arguments));
+            until(&interrupt, async { work.await? }).await
+        }
+        Command::Export(arguments) => until(&interrupt, export::run(arguments)).await,
         Command::Supervise(arguments) => {
             supervisor::supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)
         }

@@ -2,7 +2,7 @@
 
 use crate::text;
 use anyhow::Result;
-use comfy_table::{Table, presets};
+use comfy_table::{CellAlignment, Table, presets};
 use std::io::{ErrorKind, Write};
 
 /// A reader that has gone away, as `head` does, is no error.
@@ -36,13 +36,25 @@ pub fn table<const COLUMNS: usize>(
     header: [&str; COLUMNS],
     rows: impl Iterator<Item = [String; COLUMNS]>,
 ) -> Result<()> {
+    aligned_table(header.into_iter().map(str::to_owned), std::iter::empty(), rows.map(Vec::from))
+}
+
+/// `to_the_right` has an item for each column, as far as it goes.
+pub fn aligned_table(
+    header: impl Iterator<Item = String>,
+    mut to_the_right: impl Iterator<Item = bool>,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> Result<()> {
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
-        .set_header(header)
-        .add_rows(rows.map(|row| row.map(text::one_line)));
+        .set_header(header.map(text::one_line))
+        .add_rows(rows.map(|row| row.into_iter().map(text::one_line)));
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
+        if to_the_right.next() == Some(true) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
     }
     line(table.trim_fmt())
 }

@@ -107,6 +107,7 @@ pub const FSCK_EROFS: Dependency =
 pub const PODMAN: Dependency = Dependency { program: "podman", debian_package: "podman runc" };
 pub const NEWUIDMAP: Dependency = Dependency { program: "newuidmap", debian_package: "uidmap" };
 pub const SBATCH: Dependency = Dependency { program: "sbatch", debian_package: "slurm-client" };
+pub const CHROMIUM: Dependency = Dependency { program: "chromium", debian_package: "chromium" };
 pub const TAR: Dependency = Dependency { program: "tar", debian_package: "tar" };
 pub const LDD: Dependency = Dependency { program: "ldd", debian_package: "libc-bin" };
 

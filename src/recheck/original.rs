@@ -28,7 +28,8 @@ pub struct Original {
 
 impl Original {
     pub fn read(results: &Path) -> Result<Self> {
-        let (plan, path) = (Plan::read(results)?, results.join(MATRIX_FILE));
+        let (plan, path) =
+            (Plan::read(results)?.with_absolute_suites(results)?, results.join(MATRIX_FILE));
         let original = Self::deserialize(&plan.settings).blame(path.display())?;
         original.vm.check().blame(path.display())?;
         Ok(Self { plan, ..original })

@@ -184,6 +184,11 @@ impl ResultsFolder {
         self.results.ledger.add(entry)
     }
 
+    /// Lists files that belong to no run. They stay listed until the folder is next written to.
+    pub fn vouch_for(&mut self, files: &[PathBuf]) -> Result<()> {
+        self.manifest()?.add(files)
+    }
+
     /// Says in the manifest that no run follows.
     pub fn close(&mut self) -> Result<()> {
         let runs = [self.path.join(RUNS_FILE)];

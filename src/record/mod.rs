@@ -28,7 +28,7 @@ pub use setup::{Budget, ModelSetup, Platform, RunIdentity, RunSetup};
 pub use shard::Shard;
 pub use stored_run::StoredRun;
 pub use summary::{Outcome, RunRecord};
-pub use trace::Trace;
+pub use trace::{TRACE_FILE, Trace};
 pub use usage::{Spend, Usage};
 
 use std::time::Duration;

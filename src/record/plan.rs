@@ -100,6 +100,14 @@ impl Plan {
         Ok(plan)
     }
 
+    /// A review bundle names its suites from where it stands.
+    pub fn with_absolute_suites(mut self, results: &Path) -> Result<Self> {
+        for suite in &mut self.suites {
+            *suite = std::path::absolute(results.join(&suite))?.to_string_lossy().into_owned();
+        }
+        Ok(self)
+    }
+
     pub fn check_size(&self) -> Result<()> {
         let cells = self.models.len().saturating_mul(self.cells_per_model());
         ensure!(

@@ -62,7 +62,11 @@ fn beside_busy_loops_a_verdict_stands_or_the_run_is_flagged() {
     let is_done = AtomicBool::new(false);
     let outputs = std::thread::scope(|scope| {
         for _ in 0..2 {
-            scope.spawn(|| while !is_done.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !is_done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let outputs = ["reference", "script:spin --time-limit 5 --results-dir spun"].map(|flags| {
             let mut run = workspace.vm_command(&format!("run --tasks S06 --models {flags}"));

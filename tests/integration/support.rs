@@ -244,7 +244,15 @@ impl Workspace {
         command
     }
 
-    /// The same, on the back end under test.
+    /// One of the Python programs that read reports and exports.
+    pub fn reader(&self, words: &str) -> Command {
+        let mut words = words.split(' ');
+        let mut command = Command::new(installed("readers/bin").join(words.next().unwrap()));
+        command.current_dir(&self.folder).args(words).env("HARBOR_TELEMETRY", "0");
+        command
+    }
+
+    /// As [`Self::command`], on the back end under test.
     pub fn vm_command(&self, words: &str) -> Command {
         let mut command = self.command(&format!("{words} --backend {}", backend()));
         if size().memory_mib != VmSize::DEFAULT.memory_mib && !words.contains("--memory-mib") {

@@ -7,7 +7,7 @@ mod live;
 
 pub use arguments::Arguments;
 
-use super::{FAULT, output, signals, summary};
+use super::{FAULT, output, report, signals, summary};
 use crate::error::bad_input;
 use crate::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
 use crate::model::Spending;
@@ -76,6 +76,10 @@ pub async fn run(mut arguments: Arguments, stop: &Stop) -> Result<ExitCode> {
 
     let status = conclude(&matrix, folder.results(), &spending, stop)?;
     output::line(text::plain(format!("Results: {}", arguments.results_dir.display())))?;
+    // A shard is reported on after the merge, and whoever said now wants no more work done.
+    if arguments.shard.is_none() && !stop.now.is_cancelled() {
+        report::refresh(&arguments.results_dir, folder.results())?;
+    }
     Ok(status)
 }
 

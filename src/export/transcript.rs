@@ -1,0 +1,84 @@
+//! A trace as the conversation that it was.
+
+use crate::error::bad_input;
+use crate::record::{CommandResult, Event, Judgement, RunRecord, Spend, StoredRun};
+use crate::report::{Run, Runs};
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+/// The name under which a command stands as a call of a tool.
+pub const TOOL: &str = "bash";
+
+pub struct Transcript {
+    pub record: RunRecord,
+    pub ended: Timestamp,
+    /// The system's and the task's. Absent if no VM started.
+    pub prompts: Option<[String; 2]>,
+    pub turns: Vec<Turn>,
+}
+
+pub struct Turn {
+    pub time: Timestamp,
+    pub reply: String,
+    pub is_refused: bool,
+    pub model_seconds: f64,
+    pub spend: Spend,
+    /// The arguments of the tool.
+    pub command: Option<Value>,
+    result: Option<CommandResult>,
+    observation: Option<String>,
+    pub verdicts: Vec<Judgement>,
+}
+
+impl Transcript {
+    pub fn of(runs: &Runs, run: &Run) -> Result<Self> {
+        let (results, id) = runs
+            .trace_of(run)
+            .ok_or_else(|| bad_input!("a run of {} has no trace", run.row.task))?;
+        let stored = StoredRun::read(results, id).map_err(|error| bad_input!("{error:#}"))?;
+        let record = stored
+            .record()
+            .ok_or_else(|| bad_input!("{}: its trace has no end", stored.folder.display()))?;
+        let mut transcript =
+            Self { ended: record.setup.started, record, prompts: None, turns: Vec::new() };
+        for line in stored.lines {
+            transcript.ended = line.time;
+            match (line.event, transcript.turns.last_mut()) {
+                (Event::Prompt { system, user, .. }, _) => {
+                    transcript.prompts = Some([system, user])
+                }
+                (Event::ModelReply { text, form, duration_seconds, spend, .. }, _) => {
+                    transcript.turns.push(Turn {
+                        time: line.time,
+                        reply: text,
+                        is_refused: form == crate::record::ReplyForm::Refused,
+                        model_seconds: duration_seconds,
+                        spend,
+                        command: None,
+                        result: None,
+                        observation: None,
+                        verdicts: Vec::new(),
+                    })
+                }
+                (Event::Command { command, reason, .. }, Some(turn)) => {
+                    turn.command = Some(json!({"command": command, "reason": reason}))
+                }
+                (Event::CommandResult(result), Some(turn)) => turn.result = Some(result),
+                (Event::Observation { text }, Some(turn)) => turn.observation = Some(text),
+                (Event::Verdict { judgement, .. }, Some(turn)) => turn.verdicts.push(judgement),
+                _ => {}
+            }
+        }
+        Ok(transcript)
+    }
+}
+
+impl Turn {
+    /// What the model was told. For the last command, which it never heard of, that is its output.
+    pub fn outcome(&self) -> Option<String> {
+        let output =
+            || self.result.as_ref().map(|result| format!("{}{}", result.stdout, result.stderr));
+        self.observation.clone().or_else(output)
+    }
+}

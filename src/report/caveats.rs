@@ -1,0 +1,137 @@
+//! All that a reader must know before trusting a number: counted by model, and said in words.
+
+use super::row::Row;
+use super::source::Runs;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// One model's runs, over all splits.
+#[derive(Debug, Default, Serialize)]
+pub struct Account {
+    pub model: String,
+    pub scored: usize,
+    pub quarantined: usize,
+    /// Attempts that a later one has replaced.
+    pub rerun: usize,
+    /// Cells that were planned.
+    pub not_run: usize,
+    /// Those that only other models have a score on.
+    pub missing_tasks: Vec<String>,
+    pub refused: usize,
+    pub starved: usize,
+    pub emulated: usize,
+    pub repaired_replies: u64,
+    /// Scored runs whose tokens or cost are unknown, or only a lower bound.
+    pub incomplete_usage: usize,
+    /// Of every attempt, scored or not.
+    pub spent_tokens: u64,
+    pub spent_usd: Option<f64>,
+}
+
+pub fn accounts(runs: &Runs, models: &[String]) -> Vec<Account> {
+    let all_tasks = BTreeSet::from_iter(runs.scoring().map(|row| row.task.as_str()));
+    let mut by_model = BTreeMap::<_, (Account, BTreeSet<&str>)>::new();
+    for run in &runs.all {
+        let (row, (account, tasks)) = (&run.row, by_model.entry(&run.row.model).or_default());
+        account.spent_tokens = account.spent_tokens.saturating_add(row.total_tokens.unwrap_or(0));
+        account.spent_usd =
+            row.cost_usd.map(|cost| cost + account.spent_usd.unwrap_or(0.0)).or(account.spent_usd);
+        if run.is_superseded {
+            account.rerun += 1;
+        } else if !row.is_scored() {
+            account.quarantined += 1;
+        } else {
+            account.add_scored(row);
+            tasks.insert(&row.task);
+        }
+    }
+    let finish = |model: &String| {
+        let (account, tasks) = by_model.remove(model).unwrap_or_default();
+        Account {
+            model: model.clone(),
+            not_run: runs.not_run.get(model).copied().unwrap_or(0),
+            missing_tasks: all_tasks.difference(&tasks).map(|task| task.to_string()).collect(),
+            ..account
+        }
+    };
+    models.iter().map(finish).collect()
+}
+
+impl Account {
+    fn add_scored(&mut self, row: &Row) {
+        let is = |field: &Option<String>, name| usize::from(field.as_deref() == Some(name));
+        self.scored += 1;
+        self.refused += is(&row.failure_label, "refusal");
+        self.emulated += is(&row.backend, "emulated");
+        self.starved += usize::from(row.starved == Some(true));
+        self.repaired_replies =
+            self.repaired_replies.saturating_add(row.repaired_replies.unwrap_or(0));
+        let is_known = row.total_tokens.is_some()
+            && row.cost_usd.is_some()
+            && row.usage_complete != Some(false);
+        self.incomplete_usage += usize::from(!is_known);
+    }
+}
+
+pub fn notes(runs: &Runs, accounts: &[Account]) -> Vec<String> {
+    let total = |count: fn(&Account) -> usize| accounts.iter().map(count).sum::<usize>();
+    let scored = total(|it| it.scored);
+    let counted = [
+        (
+            total(|it| it.emulated),
+            format!(
+                "of {scored} scored runs used emulated VMs, whose times and timeouts are not comparable with Firecracker's"
+            ),
+        ),
+        (
+            total(|it| it.quarantined),
+            "quarantined, and so excluded from every rate and mean".to_owned(),
+        ),
+        (total(|it| it.not_run), "planned, but not run".to_owned()),
+        (total(|it| it.starved), "failed while starved of CPU, and count as failures".to_owned()),
+        (total(|it| it.refused), "refused by the provider, and count as failures".to_owned()),
+        (
+            total(|it| it.incomplete_usage),
+            "without full usage or a price, so tokens and costs leave some out".to_owned(),
+        ),
+    ];
+    let counted = counted.into_iter().filter(|(count, _)| *count > 0);
+    let mut notes = Vec::from_iter(counted.map(|(count, what)| format!("{count} {what}.")));
+    for Account { model, missing_tasks, .. } in
+        accounts.iter().filter(|it| !it.missing_tasks.is_empty())
+    {
+        notes.push(format!("{model} has no score on {}.", listed(missing_tasks.iter())));
+    }
+    notes.extend(runs.skipped.iter().map(|it| format!("{} was skipped: {}.", it.task, it.reason)));
+
+    let mut note_mixture = |what: &str, values: BTreeSet<&String>| {
+        notes.extend((values.len() > 1).then(|| {
+            format!("These runs pool {} {what}: {}.", values.len(), listed(values.into_iter()))
+        }));
+    };
+    let distinct = |field: fn(&Row) -> &Option<String>| runs.scoring().flat_map(field).collect();
+    note_mixture("back ends", distinct(|row| &row.backend));
+    note_mixture("kinds of processor", distinct(|row| &row.cpu));
+    note_mixture("tool images", distinct(|row| &row.image_sha256));
+    note_mixture("sets of prompts", runs.prompts.iter().collect());
+    let budget = |row: &Row| {
+        (row.time_limit_seconds, row.turn_limit, row.token_limit, row.command_timeout_seconds)
+    };
+    let mut budgets = BTreeMap::new();
+    let unlike = runs
+        .scoring()
+        .filter(|row| *budgets.entry(&row.task).or_insert(budget(row)) != budget(row));
+    let unlike = BTreeSet::from_iter(unlike.map(|row| &row.task));
+    notes.extend(
+        (!unlike.is_empty())
+            .then(|| format!("These runs pool unlike budgets on {}.", listed(unlike.into_iter()))),
+    );
+    notes
+}
+
+fn listed<'a>(items: impl ExactSizeIterator<Item = &'a String>) -> String {
+    const MOST: usize = 8;
+    let rest = items.len().saturating_sub(MOST);
+    let shown = Vec::from_iter(items.take(MOST).map(String::as_str)).join(", ");
+    if rest > 0 { format!("{shown} and {rest} more") } else { shown }
+}

@@ -1,0 +1,142 @@
+// One run, turn by turn.
+
+const awaitedTraces = new Map();
+
+// Each file under traces/ calls this.
+function receiveTrace(name, trace) {
+  awaitedTraces.get(name)?.(trace);
+}
+
+function loadTrace(name) {
+  return new Promise((resolve) => {
+    const script = element("script", { src: `traces/${name}.js` });
+    awaitedTraces.set(name, resolve);
+    script.onload = script.onerror = () => {
+      script.remove();
+      resolve(null);
+    };
+    document.head.append(script);
+  });
+}
+
+const block = (text, kind) => element("pre", { class: kind }, text);
+const folded = (title, content, kind) => element("details", { class: kind }, element("summary", {}, title), content);
+const remark = (tone, name, text) => element("p", {}, badge(tone, name), " ", text);
+
+function fields(object) {
+  const show = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
+  const given = Object.entries(object).filter(([, value]) => value !== null);
+  return element("dl", { class: "fields" }, given.map(([name, value]) => [element("dt", {}, words(name)), element("dd", {}, show(value))]));
+}
+
+function facts(pairs) {
+  const fact = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
+  return element("dl", { class: "card facts" }, pairs.map(fact));
+}
+
+// A turn starts with its call, or with what prepared for that.
+function intoTurns(events) {
+  const turns = [];
+  for (const event of events) {
+    if (["sandbox_ready", "prompt", "run_ended"].includes(event.type)) continue;
+    if (turns.length === 0 || turns.at(-1).at(-1).type === "observation") turns.push([]);
+    turns.at(-1).push(event);
+  }
+  return turns;
+}
+
+function describeCandidate({ candidate, file }) {
+  if (!candidate) return null;
+  const part = candidate.shown < candidate.bytes ? `, of which the first ${number(candidate.shown)}` : "";
+  const title = `${file}: ${counted(candidate.bytes, "byte")}${part}${candidate.hex ? ", in hex" : ""}`;
+  return folded(title, block(candidate.text ?? candidate.hex.replace(/../g, "$& ")));
+}
+
+// The last command's output is never sent, so there is no observation to show for it.
+function describeUnseen(result) {
+  const ending = result.timed_out ? "timed out" : isPresent(result.signal) ? `was killed by signal ${result.signal}` : `exited with status ${result.exit_code}`;
+  const streams = [result.stdout, result.stderr].filter(Boolean);
+  return [element("p", { class: "faint" }, `The command ${ending}. The run ended before the model saw this.`), streams.map((text) => block(text))];
+}
+
+function describeEvent(event, isObserved) {
+  switch (event.type) {
+    case "compaction":
+      return [
+        remark("warning", "history shortened", `Cause: ${event.cause}. Turns dropped: ${event.dropped_turns}; kept: ${event.kept_turns}. From ${number(event.bytes_before)} to ${number(event.bytes_after)} bytes.`),
+        folded("The last output, as the model now sees it", block(event.last_observation)),
+      ];
+    case "wait":
+      return remark("warning", "held back", `For ${seconds(event.wait_seconds)}, off the clock.`);
+    case "retry":
+      return remark("warning", `retry: ${event.kind}`, `${event.cause} (after ${seconds(event.failed_after_seconds)}; waited ${seconds(event.wait_seconds)})`);
+    case "no_reply":
+      return remark("warning", "no reply", event.kind ? `The call failed for good: ${words(event.kind)}.` : "The call was cut off at the deadline.");
+    case "model_reply":
+      return event.form !== "bare" && remark("warning", `${event.form} reply`, "");
+    case "command":
+      return [event.reason && element("p", {}, event.reason), block(event.command, "command")];
+    case "command_result":
+      return !isObserved && describeUnseen(event);
+    case "submission":
+      return describeCandidate(event);
+    case "scoring_retry":
+      return remark("warning", "scored again", event.cause);
+    case "rescored":
+      return remark("warning", "corrected", `The agent was told: ${event.was}.`);
+    case "verdict":
+      return remark(event.verdict, `submission ${event.number} ${event.verdict}`, [event.detail, event.starved && " (starved of CPU)", " ", faint(`scored in ${seconds(event.scoring_seconds)}`)]);
+    case "observation":
+      return block(event.text, "observation");
+    default:
+      return null;
+  }
+}
+
+function describeTurn(run, events, step) {
+  const find = (type) => events.find((event) => event.type === type);
+  const [reply, command, result] = ["model_reply", "command", "command_result"].map(find);
+  const figures = [
+    reply && `model ${seconds(reply.duration_seconds)}`,
+    result && `command ${seconds(result.duration_seconds)}`,
+    reply?.usage?.input_tokens > 0 && `${number(reply.usage.input_tokens)} tokens in, ${number(reply.usage.output_tokens)} out`,
+    reply?.cost_usd > 0 && dollars(reply.cost_usd),
+    command?.tool_categories.length > 0 && command.tool_categories.map(words).join(", "),
+  ];
+  const top = element("div", { class: "top" }, element("h3", {}, link(runLink(run, step), `Step ${step}`)), faint(figures.filter(isPresent).join(" · ")));
+  const body = events.map((event) => [describeEvent(event, Boolean(find("observation"))), event === reply && !command && block(reply.text)]);
+  const raw = command && folded("The reply as it came", block(reply?.text ?? ""));
+  return element("section", { class: "card step", id: `step-${step}`, tabindex: -1 }, top, body, raw);
+}
+
+async function runView(run) {
+  const trace = run.trace && (await loadTrace(run.trace));
+  const record = trace?.record ?? {};
+  const place = [run.model, run.seed, isPresent(run.repeat) && `repeat ${run.repeat}`, record.attempt > 1 && `attempt ${record.attempt}`];
+  const marks = [
+    badge(run.outcome),
+    run.label && badge(run.outcome, run.label),
+    run.starved && badge("warning", "starved of CPU"),
+    run.superseded && badge("warning", "run again later"),
+    record.backend === "emulated" && badge("warning", "emulated"),
+  ];
+  const figures = [["Time", seconds(run.seconds)], ["Model calls", number(run.calls)], ["Tokens", number(run.tokens)], ["Cost", dollars(run.cost)]];
+  const heading = [element("h1", {}, run.task), lead(place.filter(isPresent).join(" · "), marks.filter(isPresent).map((mark) => [" ", mark]))];
+  if (!trace) return [heading, facts(figures), lead("This report has no trace of this run.")];
+
+  figures.splice(1, 0, ["In the model", seconds(record.model_seconds)], ["In commands", seconds(record.command_seconds)]);
+  figures.push(["Submissions", `${record.submissions} of ${record.max_submissions}`]);
+  const [prompt, ready] = ["prompt", "sandbox_ready"].map((type) => trace.events.find((event) => event.type === type));
+  const turns = intoTurns(trace.events);
+  const grounds = [record.end_detail, record.failure_evidence && `Labelled ${words(record.failure_label)}: ${record.failure_evidence}.`];
+  return [
+    heading,
+    facts(figures),
+    prompt && folded("Prompts", [block(prompt.system), block(prompt.user)], "card"),
+    ready && folded(`Isolation: ${ready.isolation.confinement}, as the host saw it`, fields(ready.isolation), "card"),
+    folded("The whole record", fields(record), "card"),
+    element("div", { class: "heading" }, element("h2", {}, counted(turns.length, "step")), faint(element("kbd", {}, "j"), " next ", element("kbd", {}, "k"), " previous")),
+    turns.map((events, at) => describeTurn(run, events, at + 1)),
+    element("section", { class: "card step end" }, element("h3", {}, "The run ended: ", badge(run.outcome, record.end_reason)), grounds.filter(Boolean).map((text) => element("p", {}, text))),
+  ];
+}

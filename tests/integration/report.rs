@@ -1,0 +1,247 @@
+//! `report`, on CSV files and on records that the tests write.
+
+use crate::support::{self, Exits, Workspace, assert_fields};
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+use serde_json::{Value, json};
+use std::fs;
+
+/// The figures of the paper's Table 3.
+const PAPER: &str = include_str!("../fixtures/paper_table3.csv");
+const MODELS: [&str; 3] = ["gpt-5.5", "claude-opus-4-7", "kimi-k2-0711-preview"];
+
+fn report_on(csv: &str) -> Value {
+    let workspace = Workspace::new();
+    workspace.write("runs.csv", csv);
+    workspace.command("report runs.csv --json").exits(0).json()
+}
+
+#[test]
+fn the_papers_runs_give_its_table_and_what_it_lacks() {
+    // Passes, seconds, tokens and dollars.
+    let table = [
+        (
+            "generated-core",
+            6,
+            [(6, 65.6, 55_052, 0.34), (5, 153.3, 70_624, 0.41), (4, 143.1, 147_924, 0.09)],
+        ),
+        (
+            "generated-hard",
+            6,
+            [(5, 151.6, 240_465, 1.38), (2, 262.3, 123_880, 0.68), (1, 271.6, 283_106, 0.18)],
+        ),
+        (
+            "generated-all",
+            12,
+            [(11, 108.6, 147_759, 0.86), (7, 207.8, 97_252, 0.54), (5, 207.3, 215_515, 0.14)],
+        ),
+        (
+            "public",
+            8,
+            [(3, 209.5, 281_747, 1.59), (2, 275.9, 133_067, 0.71), (1, 299.4, 620_591, 0.38)],
+        ),
+    ];
+    let report = report_on(PAPER);
+    let groups = report["groups"].as_array().unwrap();
+    assert_eq!(groups.len(), 12);
+    for ((split, n, rows), groups) in table.into_iter().zip(groups.chunks(3)) {
+        for ((group, model), (passes, seconds, tokens, dollars)) in
+            groups.iter().zip(MODELS).zip(rows)
+        {
+            let rate = f64::from(passes) / f64::from(n);
+            assert_fields(
+                group,
+                json!({"split": split, "model": model, "n": n, "pass_at_1": rate, "pass_at_3": rate}),
+            );
+            for (key, expected, tolerance) in [
+                ("mean_elapsed_seconds", seconds, 0.5),
+                ("mean_total_tokens", tokens.into(), 1.0),
+                ("mean_cost_usd", dollars, 0.01),
+            ] {
+                assert!(
+                    (group[key].as_f64().unwrap() - expected).abs() <= tolerance,
+                    "{key} of {group}"
+                );
+            }
+        }
+    }
+    let workspace = Workspace::new();
+    workspace.write("runs.csv", PAPER);
+    workspace.command("report runs.csv --out out").exits(0).says(&[
+        "0.92 [0.65, 0.99]",
+        "0.58 [0.32, 0.81]",
+        "0.42 [0.19, 0.68]",
+        "The data cannot tell gpt-5.5 and claude-opus-4-7 apart (p = 0.125, 12 tasks).",
+        "gpt-5.5 does better than kimi-k2-0711-preview (p = 0.031, 12 tasks).",
+        "claude-opus-4-7 and kimi-k2-0711-preview apart (p = 0.500,",
+    ]);
+    assert_eq!(workspace.command("report out/runs.csv --json").exits(0).json(), report);
+    assert!(fs::read(workspace.path("out/figure2.pdf")).unwrap().starts_with(b"%PDF"));
+}
+
+#[test]
+fn a_csv_that_a_spreadsheet_saved_reads_like_a_clean_one() {
+    let (header, rows) = PAPER.split_once('\n').unwrap();
+    let rows = rows
+        .replace(',', ";")
+        .replace(";0.", ";0,")
+        .replace(";1.", ";1,")
+        .replace(";2.", ";2,")
+        .replace(";3.", ";3,");
+    let rows = rows.replace("passed", " Passed ").replace(";14729;", ";14.729;");
+    let header = header.replace(',', ";").replace('_', " ").to_uppercase();
+    let saved = format!("\u{feff}Results;;\n\n{header}\n{rows};;;;\n").replace('\n', "\r\n");
+    assert_eq!(report_on(&saved), report_on(PAPER));
+}
+
+#[test]
+fn intervals_and_tests_agree_with_statsmodels_and_scipy() {
+    let (workspace, mut random) = (Workspace::new(), ChaCha8Rng::seed_from_u64(3));
+    let mut csv = "task,split,model,seed,repeat,outcome,passed_on\n".to_owned();
+    for (split, seeds, repeats, spread) in
+        [("single", 1, 1, 50), ("alike", 3, 4, 20), ("unlike", 4, 2, 90)]
+    {
+        for task in 0..12 {
+            let ease = random.next_u32() % spread;
+            for (model, cell) in
+                (0..3).flat_map(|model| (0..seeds * repeats).map(move |cell| (model, cell)))
+            {
+                let outcome = match random.next_u32() % 100 {
+                    95.. => "quarantined,",
+                    draw if draw < ease + 20 * model => "passed,1",
+                    _ => "failed,",
+                };
+                csv += &format!(
+                    "{split}{task},{split},m{model},s{},{},{outcome}\n",
+                    cell % seeds,
+                    cell / seeds + 1
+                );
+            }
+        }
+    }
+    workspace.write("runs.csv", csv);
+    workspace.command("report runs.csv --out out").exits(0);
+    let mut check = workspace.reader("python -c");
+    check.args([include_str!("../statistics_check.py"), "runs.csv", "out/report.json"]);
+    check.exits(0).says(&["9 intervals and 9 tests agree"]);
+}
+
+fn line(task: usize, outcome: &str, more: Value) -> String {
+    let mut record = json!({
+        "format": 1, "run_id": format!("run-{task}"), "task": format!("t{task}"), "split": "generated-core", "model": "m",
+        "attempt": 1, "outcome": outcome, "passed_on": (outcome == "passed").then_some(1), "cpu": "a", "total_tokens": 500,
+    });
+    record.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    format!("{record}\n")
+}
+
+#[test]
+fn every_form_of_a_report_shows_what_was_excluded() {
+    let workspace = Workspace::new();
+    let outcome = |task| ["passed", "failed", "quarantined"][task / 4];
+    workspace.write(
+        "results/runs.jsonl",
+        String::from_iter((0..10).map(|task| line(task, outcome(task), json!({})))),
+    );
+    let printed = workspace.command("report results --out out").exits(0);
+    printed.says(&[
+        "4/8         2    4/10",
+        "2 quarantined, and so excluded",
+        "m has no score on t8, t9.",
+    ]);
+    for (name, expected) in [
+        ("table2.md", "| 4/8 | 2 | 4/10 |"),
+        ("report.md", "| 4/8 | 2 | 4/10 |"),
+        ("table2.tex", "& 4/8 & 2 & 4/10 &"),
+        ("table2.csv", ",m,4,8,2,4,10,"),
+        ("figure2.svg", "(4/8; 4/10 with 2 excluded)"),
+        ("index.html", r#""4/8","2","4/10""#),
+        ("report.json", r#""pass_at_3_with_quarantined": 0.4,"#),
+    ] {
+        assert!(
+            support::contains(&fs::read(workspace.path("out").join(name)).unwrap(), expected),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn reruns_copies_and_unlike_hosts_are_counted_in_sight() {
+    let workspace = Workspace::new();
+    let first = line(0, "quarantined", json!({"started": "then", "total_tokens": 1000}));
+    let rerun = line(
+        0,
+        "passed",
+        json!({"run_id": "again", "attempt": 2, "repaired_replies": 3, "passed_on": 2}),
+    );
+    let other = json!({"model": "n", "cpu": "b", "backend": "emulated", "starved": true, "failure_label": "refusal"});
+    workspace.write("early/runs.jsonl", &first);
+    workspace.write("late/runs.jsonl", first + &rerun + &line(0, "failed", other) + "{\"format\":");
+    let printed = workspace.command("report early late ./late --json").exits(0);
+    printed.says(&[
+        "late/runs.jsonl, line 4: it is torn",
+        "2 kinds of processor: a, b",
+        "the hosts or budgets were unlike",
+    ]);
+    let report = printed.json();
+    assert_fields(
+        &report["groups"][0],
+        json!({"n": 1, "quarantined": 0, "pass_at_1": 0.0, "pass_at_3": 1.0, "mean_total_tokens": 500.0}),
+    );
+    assert_fields(
+        &report["accounts"][0],
+        json!({"rerun": 1, "repaired_replies": 3, "spent_tokens": 1500, "spent_usd": null}),
+    );
+    assert_fields(&report["accounts"][1], json!({"refused": 1, "starved": 1, "emulated": 1}));
+}
+
+#[test]
+fn bad_input_is_named_with_its_line() {
+    let workspace = Workspace::new();
+    let (good, header) = (line(0, "passed", json!({})), "task,split,model,outcome,cost_usd\n");
+    for (name, contents, expected) in [
+        ("a/runs.jsonl", format!("{good}{{oops\n{good}"), "a/runs.jsonl, line 2:"),
+        (
+            "b/runs.jsonl",
+            line(0, "failed", json!({"format": 2})),
+            "b/runs.jsonl, line 1: format 2 is unknown",
+        ),
+        ("c/runs.jsonl", String::new(), "c: it holds no run yet"),
+        ("d/other", String::new(), "d/runs.jsonl: no such file"),
+        ("e", "task,model\nx,y\n".to_owned(), "e: neither a results folder nor a CSV"),
+        ("f", format!("{header}t,s,m,won,1\n"), "f, line 2: outcome is \"won\"; write passed"),
+        (
+            "g",
+            format!("{header}t,s,m,failed,1\nt,s,m,failed,0,5\n"),
+            "g, line 3: it has more fields",
+        ),
+        ("h", format!("{header}t,s,m,passed,1\n"), "h, line 2: it passed, so passed_on"),
+    ] {
+        workspace.write(name, contents);
+        workspace.command(&format!("report {}", &name[..1])).exits(2).says(&[expected]);
+    }
+}
+
+#[test]
+fn a_hostile_name_stays_text_in_every_file() {
+    let (workspace, name) = (Workspace::new(), "=<img>\x1b[2J\\input{x}|</script>");
+    workspace.write(
+        "results/runs.jsonl",
+        line(0, "failed", json!({"model": name, "task": name, "failure_label": name})),
+    );
+    let printed = workspace.command("report results --out out").exits(0);
+    assert!(!printed.stdout.contains('\x1b'));
+    for (path, bytes) in support::files_under(&workspace.path("out")) {
+        let forbidden: &[&str] = match path.extension().unwrap().to_str().unwrap() {
+            "csv" => &[",=", "\n=", "\x1b"],
+            "tex" => &["\\input{", "\x1b"],
+            "md" | "svg" | "html" => &["<img>", "|</script>", "\x1b"],
+            _ => &[],
+        };
+        assert!(
+            forbidden.iter().all(|text| !support::contains(&bytes, text)),
+            "{}",
+            path.display()
+        );
+    }
+}
