@@ -112,8 +112,8 @@ fn a_matrix_through_slurm_with_a_job_killed_and_requeued_ends_as_on_one_machine(
         |state| slurm(&format!("squeue --noheader --jobs={array}_1 --format=%t")).trim() == state;
     eventually(|| job_is("PD").then_some(()));
     calls.into_iter().for_each(|call| call.say(DONE));
-    // Slurm would keep it waiting for two minutes.
-    slurm(&format!("scontrol update jobid={array}_1 starttime=now"));
+    // Slurm would keep it waiting for two minutes, and fails a job that is back within the second.
+    slurm(&format!("scontrol update jobid={array}_1 starttime=now+5"));
     (0..2).for_each(|_| next().say(DONE));
     eventually(|| slurm("squeue --noheader").is_empty().then_some(()));
 
