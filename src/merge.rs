@@ -3,7 +3,9 @@
 use crate::error::bad_input;
 use crate::progress::Step;
 use crate::recheck::Findings;
-use crate::record::{Cell, Entry, Ledger, Plan, RUNS_FILE, RUNS_FOLDER, ResultsFolder, read_lines};
+use crate::record::{
+    Cell, Entry, Ledger, Plan, RUNS_FILE, RUNS_FOLDER, Results, ResultsFolder, read_lines,
+};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::{HashMap, HashSet};
@@ -25,11 +27,18 @@ pub struct Merged {
 pub fn merge(sources: &[PathBuf], out: &Path) -> Result<(ResultsFolder, Merged)> {
     let (existing, mut merged) = (ResultsFolder::open(out)?, Merged::default());
     let mut plan = existing.as_ref().map(|folder| folder.results().plan.clone());
+    let mut replies =
+        existing.as_ref().map(|folder| models_with_replies(folder.results())).unwrap_or_default();
     let mut checks = HashMap::new();
     let mut intact = Vec::new();
     for source in sources {
-        let other = Plan::read(source)?.with_absolute_suites(source)?;
+        let results = Results::read(source)?;
+        let own_replies = models_with_replies(&results);
+        let mut other = results.plan.with_absolute_suites(source)?;
         let joined = plan.get_or_insert_with(|| other.clone());
+        other.models.retain(|name, _| own_replies.contains(name) || !replies.contains(name));
+        joined.models.retain(|name, _| replies.contains(name) || !other.models.contains_key(name));
+        replies.extend(own_replies);
         joined.extend(&other).map_err(|cause| {
             bad_input!(
                 "{} does not fit what comes before it: {cause}; report on them apart",
@@ -61,13 +70,18 @@ pub fn merge(sources: &[PathBuf], out: &Path) -> Result<(ResultsFolder, Merged)>
     Ok((folder, merged))
 }
 
+/// Only their options are binding.
+fn models_with_replies(Results { plan, ledger, .. }: &Results) -> HashSet<String> {
+    plan.models.keys().filter(|name| ledger.standing(name).has_had_a_reply()).cloned().collect()
+}
+
 /// A new manifest would otherwise vouch for whatever had happened to the source.
 fn intact_runs(source: &Path, merged: &mut Merged) -> Result<HashSet<String>> {
     let _step = Step::start(format!("Checking {}", source.display()));
     let findings = Findings::of_files(source)?;
     if let Some((subject, problems)) = findings.differences.first_key_value() {
         return Err(bad_input!(
-            "{}: {subject}: {}. If its harness was killed, run the same command again; `verify` lists all damage",
+            "{}: {subject}: {}. If a harness is still writing to it, wait; if one was killed, run its command again; `verify` lists all damage",
             source.display(),
             problems.join("; ")
         ));

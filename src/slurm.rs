@@ -59,7 +59,12 @@ impl Submission<'_> {
         // Whatever became of the shards, what they have finished is merged.
         let after =
             ["--job-name=crackmebench-merge".into(), format!("--dependency=afterany:{array}")];
-        let mut merge = self.sbatch(&after, "merge.log")?;
+        let is_for_shards = |option: &&String| {
+            ["--array", "--dependency"].iter().any(|name| option.starts_with(name))
+        };
+        let options =
+            after.iter().chain(self.options.iter().filter(|option| !is_for_shards(option)));
+        let mut merge = self.sbatch(&Vec::from_iter(options.cloned()), "merge.log")?;
         for (name, _) in &self.variables {
             merge.env_remove(name);
         }
@@ -73,7 +78,8 @@ impl Submission<'_> {
     fn array_options(&self) -> Vec<String> {
         let shares_nodes = self.options.iter().any(|option| option.starts_with("--cpus-per-task"));
         let options = ["--job-name=crackmebench".to_owned(), format!("--array=1-{}", self.shards)];
-        options.into_iter().chain((!shares_nodes).then(|| "--exclusive".to_owned())).collect()
+        let defaults = options.into_iter().chain((!shares_nodes).then(|| "--exclusive".to_owned()));
+        defaults.chain(self.options.iter().cloned()).collect()
     }
 
     fn sbatch(&self, options: &[String], log: &str) -> Result<tokio::process::Command> {
@@ -87,7 +93,7 @@ impl Submission<'_> {
         let mut sbatch = tokio::process::Command::new(SBATCH.find()?);
         sbatch.args(["--parsable", "--nodes=1", "--export=ALL", "--requeue", "--open-mode=append"]);
         sbatch.arg(format!("--output={}/{log}", folder.replace('%', "%%")));
-        sbatch.args(options).args(self.options).kill_on_drop(true);
+        sbatch.args(options).kill_on_drop(true);
         Ok(sbatch)
     }
 }

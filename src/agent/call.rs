@@ -94,7 +94,7 @@ impl<'a> Agent<'a> {
             attempt.remaining()?;
             return Err(EndReason::CostCap.into());
         }
-        admitted.map_err(|halt| EndReason::ProviderError.because(halt))
+        admitted.map_err(|halt| EndReason::Halted.because(halt))
     }
 
     /// `None` if the model was still at work at the deadline.

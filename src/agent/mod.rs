@@ -42,6 +42,7 @@ impl Agent<'_> {
             let (reply, duration) = self.call(attempt, &mut history, turns).await?;
             let Reply { text, finish, replay, model_id, spend } = reply;
             self.spending.add(&spend);
+            let escapes_the_cap = self.spending.cannot_count(&spend);
             let (form, action) = match finish {
                 Finish::Complete => action::parse(&text),
                 // Half of a reply could hold a whole command that was never meant to run.
@@ -66,10 +67,9 @@ impl Agent<'_> {
                 let cause = "the provider reported no usage, so --token-limit cannot be applied";
                 return Err(EndReason::ProviderError.because(cause));
             }
-            if self.spending.cap_usd().is_some() && usage.is_none() {
-                let cause = "the provider reported no usage, so --max-cost cannot be applied";
-                self.choice.limiter.halt(cause.to_owned());
-                return Err(EndReason::ProviderError.because(cause));
+            if escapes_the_cap {
+                self.choice.limiter.halt(Spending::UNCOUNTED.to_owned());
+                return Err(EndReason::ProviderError.because(Spending::UNCOUNTED));
             }
             let observation = match action {
                 Ok(Action::Command { command, reason }) => {

@@ -23,6 +23,7 @@ use tool_use::ToolUse;
 /// A submission that was queued at the deadline needs a moment to reach the host.
 const DELIVERY_GRACE: Duration = Duration::from_secs(1);
 
+const SIGNAL_GRACE: Duration = Duration::from_millis(500);
 const MAX_SCORING_RETRIES: u32 = 2;
 
 /// What a run is allowed.
@@ -108,10 +109,16 @@ pub async fn conduct(
         }
         Ok::<_, End>(end)
     };
-    let (Ok(end) | Err(end)) =
+    let (Ok(mut end) | Err(mut end)) =
         interrupt.run_until_cancelled(play).await.unwrap_or(Err(EndReason::Interrupted.into()));
     // The time that it takes to stop an agent at its deadline is not the agent's.
     let elapsed = clock.elapsed().min(clock.limit());
+    // Slurm and systemd signal the VMs along with the harness, which may be the last to notice.
+    if end.end_reason == EndReason::HostError
+        && tokio::time::timeout(SIGNAL_GRACE, interrupt.cancelled()).await.is_ok()
+    {
+        end = EndReason::Interrupted.into();
+    }
     let folder = trace.folder().to_owned();
     let record = trace.finish(end, seconds(elapsed))?;
     if let Some(sandbox) = kept
@@ -198,7 +205,12 @@ impl<'a> Attempt<'a> {
         self.agent_code_ran = true;
         let completed = match self.sandbox.run(Command::shell(command, timeout)).await {
             Ok(completed) => completed,
-            Err(fault) => return Err(self.lose_sandbox(fault).await),
+            Err(fault) => {
+                if let Some(wait) = self.sandbox.take_cpu_wait() {
+                    self.record(Event::CpuWait { wait_seconds: seconds(wait) })?;
+                }
+                return Err(self.lose_sandbox(fault).await);
+            }
         };
         let result = observation::result_of(&completed, limits.observation_bytes);
         let description = observation::describe(&completed, &result);

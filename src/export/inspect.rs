@@ -18,7 +18,7 @@ pub fn write(runs: &Runs, out: &Path) -> Result<()> {
     for group in report.groups.iter().filter(|group| report.is_whole_split(&group.split)) {
         let belongs = |Run { row, is_superseded, .. }: &&Run| {
             !is_superseded
-                && row.model == group.model
+                && *row.model == group.model
                 && splits_of(row).any(|split| split == group.split)
         };
         write_log(

@@ -55,7 +55,8 @@ pub struct Dispatcher<'a> {
     pub stop: Stop,
 }
 
-type LiveRuns = FuturesUnordered<oneshot::Receiver<Result<RunRecord>>>;
+type LiveRun = oneshot::Receiver<(Turn, Result<RunRecord>)>;
+type LiveRuns = FuturesUnordered<LiveRun>;
 
 impl Dispatcher<'_> {
     /// Returns when no run is live. Once a run cannot be recorded, the others are stopped too, since
@@ -82,17 +83,19 @@ impl Dispatcher<'_> {
         let (mut done, mut quarantined) = (self.agenda.finished, self.agenda.given_up);
         let total = done + quarantined + self.agenda.due();
         let (mut host_errors, mut has_ended) = (0, false);
-        let mut halts = self.halts();
+        let (mut halts, mut live_by_model) = (self.halts(), vec![0; self.matrix.models.len()]);
         loop {
             let may_start = !self.stop.soon.is_cancelled()
                 && !self.spending.is_exhausted()
                 && host_errors < MAX_HOST_ERRORS_IN_A_ROW;
             while may_start
                 && live.len() < self.jobs
-                && let Some(turn) =
-                    self.agenda.take(|model| self.matrix.models[model].limiter.has_room())
+                && let Some(turn) = self
+                    .agenda
+                    .take(|model| self.matrix.models[model].has_room(live_by_model[model]))
             {
                 live.push(self.start(turn)?);
+                live_by_model[turn.model] += 1;
             }
             let waiting = if may_start { self.waiting() } else { 0 };
             let (ledger, spending) = (&self.folder.results().ledger, &*self.spending);
@@ -111,15 +114,23 @@ impl Dispatcher<'_> {
                 break;
             }
             let record = tokio::select! {
-                Some(ended) = live.next() => Some(ended.context("a run ended with no result")??),
+                Some(ended) = live.next() => {
+                    let (turn, record) = ended.context("a run ended with no result")?;
+                    live_by_model[turn.model] -= 1;
+                    Some(record?)
+                }
                 () = tokio::time::sleep(TICK) => None,
             };
             has_ended = record.is_some();
             let Some(record) = record else { continue };
             self.folder.append(&record)?;
             *if record.outcome == Outcome::Quarantined { &mut quarantined } else { &mut done } += 1;
-            host_errors =
-                if record.end.end_reason == EndReason::HostError { host_errors + 1 } else { 0 };
+            match record.end.end_reason {
+                EndReason::HostError => host_errors += 1,
+                // A run that began before the host broke is no sign that it is mended.
+                _ if host_errors >= MAX_HOST_ERRORS_IN_A_ROW => {}
+                _ => host_errors = 0,
+            }
             self.announce_halts(&mut halts);
         }
         if host_errors >= MAX_HOST_ERRORS_IN_A_ROW {
@@ -149,15 +160,15 @@ impl Dispatcher<'_> {
     }
 
     /// A run waits for the disk at every event. On a thread of its own, it holds up no other's clock.
-    fn start(&mut self, turn: Turn) -> Result<oneshot::Receiver<Result<RunRecord>>> {
+    fn start(&mut self, turn: Turn) -> Result<LiveRun> {
         let setup = self.matrix.setup_of(turn);
         let folder = self.folder.make_room_for(&setup.identity.run_id)?;
         let (matrix, spending, interrupt) =
             (self.matrix.clone(), self.spending.clone(), self.stop.now.clone());
         let (runtime, (report, result)) = (tokio::runtime::Handle::current(), oneshot::channel());
         let run = async move { matrix.conduct(turn, setup, folder, &spending, &interrupt).await };
-        let thread =
-            std::thread::Builder::new().spawn(move || report.send(runtime.block_on(run)).is_ok());
+        let thread = std::thread::Builder::new()
+            .spawn(move || report.send((turn, runtime.block_on(run))).is_ok());
         thread.map(|_| result).context("starting a thread; lower --jobs")
     }
 }

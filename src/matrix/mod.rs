@@ -113,12 +113,9 @@ impl Matrix {
         let mut plan = self.describe(shard)?;
         if let Some(Results { plan: old, ledger, .. }) = stored {
             let mut old = old.clone();
-            // A model that has never had a reply may have needed other options to get one.
-            let has_replied = |name: &str| {
-                let standing = ledger.standing(name);
-                standing.scored() > 0 || standing.tokens.known > 0.0
-            };
-            old.models.retain(|name, _| has_replied(name) || !plan.models.contains_key(name));
+            old.models.retain(|name, _| {
+                ledger.standing(name).has_had_a_reply() || !plan.models.contains_key(name)
+            });
             plan = old.resumed_by(&plan)?;
         }
         plan.check_size().map(|()| plan)
@@ -151,6 +148,9 @@ impl Matrix {
         for choice in wanted.iter().take_while(|_| !spending.is_exhausted()) {
             let Some(check) = choice.check().await else { continue };
             spending.add(&check.spend);
+            if check.ok && spending.cannot_count(&check.spend) {
+                choice.limiter.halt(Spending::UNCOUNTED.to_owned());
+            }
             plan.check_cost_usd += check.spend.cost_usd.unwrap_or(0.0);
             plan.model_checks.insert(choice.name.clone(), json!(check));
             if let Some(cause) = choice.limiter.halted() {

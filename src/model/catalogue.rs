@@ -102,6 +102,13 @@ impl ModelChoice {
         })
     }
 
+    /// Whether to start another run beside its `live` ones. While one calls, another can run a command.
+    pub fn has_room(&self, live: usize) -> bool {
+        let most =
+            self.policy.max_concurrent.map_or(usize::MAX, |calls| 2 * usize::from(calls.get()));
+        live < most && self.limiter.has_room()
+    }
+
     /// A built-in model is known to be free.
     pub fn has_price(&self) -> bool {
         !matches!(self.source, Source::Provider(_)) || !self.description["price"].is_null()

@@ -10,6 +10,8 @@ pub struct Spending {
 }
 
 impl Spending {
+    pub const UNCOUNTED: &str = "the provider reported no usage, so --max-cost cannot be applied";
+
     pub fn new(spent_usd: f64, cap_usd: Option<f64>) -> Self {
         Self { cap_usd, spent_usd: Mutex::new(spent_usd) }
     }
@@ -25,6 +27,10 @@ impl Spending {
     pub fn add(&self, spend: &Spend) {
         *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner) +=
             spend.cost_usd.unwrap_or(0.0);
+    }
+
+    pub fn cannot_count(&self, spend: &Spend) -> bool {
+        self.cap_usd.is_some() && spend.cost_usd.is_none()
     }
 
     /// No call may start after this. Those under way can still add to the bill.

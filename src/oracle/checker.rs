@@ -42,8 +42,7 @@ impl<'a> Checker<'a> {
                 }
                 // An artifact can be a program, and wrecking a VM must never earn another try.
                 Err(Fault::Guest(cause)) => {
-                    self.sandbox = None;
-                    (Some(cause), false)
+                    (Some(cause), self.sandbox.take().is_some_and(|mut lost| lost.was_starved()))
                 }
                 Err(fault) => return Err(fault.into()),
             };

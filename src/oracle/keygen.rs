@@ -25,7 +25,7 @@ pub async fn run(oracle: &Oracle, sandboxes: &Sandboxes, script: &[u8]) -> Resul
         };
         let completed = match sandbox.run(Command::new([PATH, username], timeout)).await {
             Ok(completed) => completed,
-            Err(Fault::Guest(cause)) => return failure(cause, false, false),
+            Err(Fault::Guest(cause)) => return failure(cause, false, sandbox.was_starved()),
             Err(fault) => return Err(fault.into()),
         };
         let serial = definition.candidate.serial_in(&completed.stdout.head).to_vec();

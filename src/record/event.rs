@@ -64,6 +64,10 @@ pub enum Event {
         tool_categories: BTreeSet<ToolCategory>,
     },
     CommandResult(CommandResult),
+    /// The VM failed in a command, after waiting so long for a processor.
+    CpuWait {
+        wait_seconds: f64,
+    },
     /// Stored before it is scored.
     Submission {
         number: u32,
@@ -256,6 +260,8 @@ pub enum EndReason {
     ProviderError,
     HostError,
     Interrupted,
+    /// Another run showed that its model cannot go on.
+    Halted,
     /// The matrix had spent all that it may.
     CostCap,
     /// Scoring again showed that the agent was told a wrong verdict, and would have gone on.

@@ -120,6 +120,11 @@ impl Standing {
         self.passed + self.failed
     }
 
+    /// One that has not may need other options to get a reply, and has no results that they could spoil.
+    pub fn has_had_a_reply(&self) -> bool {
+        self.scored() > 0 || self.tokens.known > 0.0
+    }
+
     fn count_of(&mut self, outcome: Outcome) -> &mut usize {
         match outcome {
             Outcome::Passed => &mut self.passed,

@@ -109,10 +109,10 @@ impl Plan {
     }
 
     pub fn check_size(&self) -> Result<()> {
-        let cells = self.models.len().saturating_mul(self.cells_per_model());
+        let cells = (self.models.len() * self.tasks.len()).saturating_mul(self.repeats as usize);
         ensure!(
             cells <= MAX_CELLS,
-            "{cells} runs are more than the {MAX_CELLS} that one folder may hold; ask for fewer"
+            "{cells} runs are more than the {MAX_CELLS} that one matrix may have; ask for fewer"
         );
         Ok(())
     }
@@ -125,19 +125,28 @@ impl Plan {
         label
     }
 
-    /// Those of this folder's shard. They are dealt in a fixed order, so every host agrees.
-    pub fn own_tasks(&self) -> Vec<&ListedTask> {
-        let Some(shard) = self.shard else { return self.tasks.iter().collect() };
+    /// Each task with the number of its shard. They are dealt in a fixed order, so every host agrees.
+    fn dealt(&self) -> Vec<(&ListedTask, u32)> {
+        let count = self.shard.map_or(1, Shard::count);
         let (mut seeded, seedless): (Vec<_>, Vec<_>) =
             self.tasks.iter().partition(|listed| listed.seed.is_some());
         seeded.sort_by_key(|listed| listed.rank());
-        let mut own = Vec::from_iter(dealt(seeded, shard));
-        // These are dealt apart, with the skipped ones, since one host may have what another lacks.
+        // These are dealt apart, from the last shard back and with the skipped ones, since one
+        // host may have what another lacks.
         let skipped = self.skipped.iter().map(|skipped| &skipped.task);
         let names = BTreeSet::from_iter(seedless.iter().map(|listed| &listed.task).chain(skipped));
-        let names = BTreeSet::from_iter(dealt(names, shard.mirrored()));
-        own.extend(seedless.into_iter().filter(|listed| names.contains(&listed.task)));
-        own
+        let numbers = HashMap::<_, _>::from_iter(names.into_iter().zip((1..=count).rev().cycle()));
+        let seedless = seedless.into_iter().map(|listed| (listed, numbers[&listed.task]));
+        seeded.into_iter().zip((1..=count).cycle()).chain(seedless).collect()
+    }
+
+    /// Those of this folder's shard.
+    pub fn own_tasks(&self) -> Vec<&ListedTask> {
+        let own = self.shard.map_or(1, Shard::number);
+        self.dealt()
+            .into_iter()
+            .filter_map(|(listed, number)| (number == own).then_some(listed))
+            .collect()
     }
 
     pub fn cells_per_model(&self) -> usize {
@@ -203,21 +212,18 @@ impl Plan {
         }
         let mut plan = self.clone();
         plan.extend(wanted)?;
-        let own = BTreeSet::from_iter(plan.own_tasks().into_iter().map(ListedTask::key));
-        let before = BTreeSet::from_iter(self.own_tasks().into_iter().map(ListedTask::key));
+        let numbers = HashMap::<_, _>::from_iter(
+            plan.dealt().into_iter().map(|(it, number)| (it.key(), number)),
+        );
+        // Whichever shard's tasks would move, so that all shards decide alike.
         ensure!(
-            self.tasks
-                .iter()
-                .map(ListedTask::key)
-                .all(|key| own.contains(&key) == before.contains(&key)),
+            self.dealt()
+                .into_iter()
+                .all(|(listed, number)| numbers.get(&listed.key()) == Some(&number)),
             "the tasks differ in a way that would move some to another shard"
         );
         Ok(plan)
     }
-}
-
-fn dealt<T>(pack: impl IntoIterator<Item = T>, shard: Shard) -> impl Iterator<Item = T> {
-    pack.into_iter().enumerate().filter_map(move |(at, card)| shard.is_dealt(at).then_some(card))
 }
 
 /// Names the innermost field that differs.
@@ -308,6 +314,11 @@ mod tests {
         assert!(stored.resumed_by(&plan(&["B", "C", "D"], 12, shard)).is_ok());
         let moved = stored.resumed_by(&plan(&["A"], 1, shard)).unwrap_err();
         assert!(moved.to_string().contains("another shard"));
+
+        let third = "3/3".parse().ok();
+        assert!(
+            plan(&["A", "B", "C", "D"], 1, third).resumed_by(&plan(&["CC"], 1, third)).is_err()
+        );
 
         let mut lacking = plan(&["B", "C", "D", "P2"], 1, shard);
         lacking.skipped.push(Unavailable { task: "P1".into(), reason: String::new() });

@@ -20,14 +20,12 @@ impl Shard {
         is_valid.then_some(Self { number, count }).ok_or_else(Self::usage)
     }
 
-    /// Whether it gets the card at `place`, from 0, when a pack is dealt from the first shard on.
-    pub(super) fn is_dealt(self, place: usize) -> bool {
-        place % self.count as usize + 1 == self.number as usize
+    pub fn number(self) -> u32 {
+        self.number
     }
 
-    /// The one that stands as far from the last as this does from the first.
-    pub(super) fn mirrored(self) -> Self {
-        Self { number: self.count + 1 - self.number, ..self }
+    pub fn count(self) -> u32 {
+        self.count
     }
 
     fn usage() -> String {

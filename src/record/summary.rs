@@ -2,7 +2,8 @@
 
 use super::label::{Diagnosis, FailureLabel};
 use super::{
-    Budget, End, EndReason, Event, ReplyForm, RunSetup, Spend, ToolCategory, Usage, Verdict,
+    Budget, End, EndReason, Event, FaultKind, ReplyForm, RunSetup, Spend, ToolCategory, Usage,
+    Verdict,
 };
 use crate::isolation::Confinement;
 use crate::starvation;
@@ -90,6 +91,7 @@ impl Outcome {
             EndReason::ProviderError
             | EndReason::HostError
             | EndReason::Interrupted
+            | EndReason::Halted
             | EndReason::CostCap
             | EndReason::Misjudged => Self::Quarantined,
         }
@@ -112,6 +114,8 @@ pub struct Tally {
     last_submitted_at: Option<f64>,
     /// With the number of its submission.
     last_verdict: Option<(u32, Verdict)>,
+    /// What the last call has made certain, unless a submission has come since.
+    foregone_end: Option<EndReason>,
     cpu_wait_seconds: Option<f64>,
     /// Whether a command or a verdict could have gone otherwise on an idle host.
     has_starved_step: bool,
@@ -121,6 +125,12 @@ pub struct Tally {
 impl Tally {
     pub fn add(&mut self, event: &Event) {
         self.diagnosis.add(event);
+        self.foregone_end = match event {
+            Event::ModelReply { form: ReplyForm::Refused, .. }
+            | Event::NoReply { kind: Some(FaultKind::Policy), .. } => Some(EndReason::Refusal),
+            Event::NoReply { kind: None, .. } => Some(EndReason::Timeout),
+            _ => None,
+        };
         let counts = &mut self.counts;
         match event {
             Event::SandboxReady { boot_seconds, isolation } => {
@@ -128,6 +138,9 @@ impl Tally {
                     (*boot_seconds, Some(isolation.confinement))
             }
             Event::Prompt { sha256, .. } => self.prompt_sha256 = Some(sha256.clone()),
+            Event::CpuWait { wait_seconds } => {
+                add_seconds(self.cpu_wait_seconds.get_or_insert(0.0), *wait_seconds)
+            }
             Event::Compaction(_) => counts.compactions += 1,
             Event::Wait { wait_seconds } => add_seconds(&mut counts.retry_seconds, *wait_seconds),
             Event::ModelCall { .. } => counts.model_calls += 1,
@@ -191,7 +204,7 @@ impl Tally {
         }
     }
 
-    /// For a trace that breaks off, with the agent's time. A verdict that ended the run stands.
+    /// For a trace that breaks off, with the agent's time. What had decided the run stands.
     pub fn presumed_end(&self, budget: &Budget) -> (End, f64) {
         let submitted_at = self.last_submitted_at.unwrap_or_default();
         match self.last_verdict {
@@ -202,8 +215,14 @@ impl Tally {
             _ => {
                 let mut known = self.counts.model_seconds;
                 add_seconds(&mut known, self.counts.command_seconds);
-                let end = EndReason::Interrupted.because("the harness ended without recording it");
-                (end, known.min(budget.time_limit_seconds as f64))
+                let limit = budget.time_limit_seconds as f64;
+                let lost =
+                    || EndReason::Interrupted.because("the harness ended without recording it");
+                let has_timed_out = self.foregone_end == Some(EndReason::Timeout);
+                (
+                    self.foregone_end.map_or_else(lost, End::from),
+                    if has_timed_out { limit } else { known.min(limit) },
+                )
             }
         }
     }

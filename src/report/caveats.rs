@@ -1,9 +1,10 @@
 //! All that a reader must know before trusting a number: counted by model, and said in words.
 
 use super::row::Row;
-use super::source::Runs;
+use super::source::{Run, Runs};
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use ustr::{Ustr, UstrMap, UstrSet};
 
 /// One model's runs, over all splits.
 #[derive(Debug, Default, Serialize)]
@@ -32,7 +33,8 @@ pub fn accounts(runs: &Runs, models: &[String]) -> Vec<Account> {
     let all_tasks = BTreeSet::from_iter(runs.scoring().map(|row| row.task.as_str()));
     let mut by_model = BTreeMap::<_, (Account, BTreeSet<&str>)>::new();
     for run in &runs.all {
-        let (row, (account, tasks)) = (&run.row, by_model.entry(&run.row.model).or_default());
+        let (row, (account, tasks)) =
+            (&run.row, by_model.entry(run.row.model.as_str()).or_default());
         account.spent_tokens = account.spent_tokens.saturating_add(row.total_tokens.unwrap_or(0));
         account.spent_usd =
             row.cost_usd.map(|cost| cost + account.spent_usd.unwrap_or(0.0)).or(account.spent_usd);
@@ -46,7 +48,7 @@ pub fn accounts(runs: &Runs, models: &[String]) -> Vec<Account> {
         }
     }
     let finish = |model: &String| {
-        let (account, tasks) = by_model.remove(model).unwrap_or_default();
+        let (account, tasks) = by_model.remove(model.as_str()).unwrap_or_default();
         Account {
             model: model.clone(),
             not_run: runs.not_run.get(model).copied().unwrap_or(0),
@@ -59,7 +61,7 @@ pub fn accounts(runs: &Runs, models: &[String]) -> Vec<Account> {
 
 impl Account {
     fn add_scored(&mut self, row: &Row) {
-        let is = |field: &Option<String>, name| usize::from(field.as_deref() == Some(name));
+        let is = |field: &Option<Ustr>, name| usize::from(field.as_deref() == Some(name));
         self.scored += 1;
         self.refused += is(&row.failure_label, "refusal");
         self.emulated += is(&row.backend, "emulated");
@@ -76,7 +78,13 @@ impl Account {
 pub fn notes(runs: &Runs, accounts: &[Account]) -> Vec<String> {
     let total = |count: fn(&Account) -> usize| accounts.iter().map(count).sum::<usize>();
     let scored = total(|it| it.scored);
+    let late = runs.scoring().filter(|row| row.passed_on.is_some_and(|number| number > 3)).count();
     let counted = [
+        (late, "passed after the third submission, and count as unsolved at pass@3".to_owned()),
+        (
+            runs_of_a_cell_that_another_source_has(runs),
+            "repeat a cell of another source, and count as runs of their own".to_owned(),
+        ),
         (
             total(|it| it.emulated),
             format!(
@@ -100,38 +108,68 @@ pub fn notes(runs: &Runs, accounts: &[Account]) -> Vec<String> {
     for Account { model, missing_tasks, .. } in
         accounts.iter().filter(|it| !it.missing_tasks.is_empty())
     {
-        notes.push(format!("{model} has no score on {}.", listed(missing_tasks.iter())));
+        notes.push(format!(
+            "{model} has no score on {}.",
+            listed(missing_tasks.iter().map(String::as_str))
+        ));
     }
     notes.extend(runs.skipped.iter().map(|it| format!("{} was skipped: {}.", it.task, it.reason)));
 
-    let mut note_mixture = |what: &str, values: BTreeSet<&String>| {
+    let mut note_mixture = |what: &str, values: BTreeSet<&str>| {
         notes.extend((values.len() > 1).then(|| {
             format!("These runs pool {} {what}: {}.", values.len(), listed(values.into_iter()))
         }));
     };
-    let distinct = |field: fn(&Row) -> &Option<String>| runs.scoring().flat_map(field).collect();
+    let distinct = |field: fn(&Row) -> &Option<Ustr>| {
+        let mut values = UstrSet::default();
+        values.extend(runs.scoring().flat_map(field));
+        values.iter().map(Ustr::as_str).collect()
+    };
     note_mixture("back ends", distinct(|row| &row.backend));
     note_mixture("kinds of processor", distinct(|row| &row.cpu));
     note_mixture("tool images", distinct(|row| &row.image_sha256));
-    note_mixture("sets of prompts", runs.prompts.iter().collect());
-    let budget = |row: &Row| {
-        (row.time_limit_seconds, row.turn_limit, row.token_limit, row.command_timeout_seconds)
-    };
-    let mut budgets = BTreeMap::new();
-    let unlike = runs
-        .scoring()
-        .filter(|row| *budgets.entry(&row.task).or_insert(budget(row)) != budget(row));
-    let unlike = BTreeSet::from_iter(unlike.map(|row| &row.task));
-    notes.extend(
-        (!unlike.is_empty())
-            .then(|| format!("These runs pool unlike budgets on {}.", listed(unlike.into_iter()))),
-    );
+    note_mixture("sets of prompts", runs.prompts.iter().map(String::as_str).collect());
+    let unlike = [
+        ("unlike budgets on", varying(runs, |row| (row.task, row.budget()))),
+        (
+            "unlike models or options under the name of",
+            varying(runs, |row| (row.model, (row.requested_model, row.request_parameters))),
+        ),
+        ("unlike files or oracles of", runs.changed_tasks.iter().map(String::as_str).collect()),
+    ];
+    for (what, names) in unlike.into_iter().filter(|(_, names)| !names.is_empty()) {
+        notes.push(format!("These runs pool {what} {}.", listed(names.into_iter())));
+    }
+    if runs.trusts_labels {
+        notes.push(
+            "A source has only labels for its seeds, so the same label is taken for the same seed."
+                .to_owned(),
+        );
+    }
     notes
 }
 
-fn listed<'a>(items: impl ExactSizeIterator<Item = &'a String>) -> String {
+/// The names that go with more than one value.
+fn varying<T: PartialEq + Copy>(runs: &Runs, pair: impl Fn(&Row) -> (Ustr, T)) -> BTreeSet<&str> {
+    let (mut firsts, pairs) =
+        (UstrMap::default(), runs.scoring().filter(|row| row.is_scored()).map(pair));
+    pairs
+        .filter(|(name, value)| *firsts.entry(*name).or_insert(*value) != *value)
+        .map(|(name, _)| name.as_str())
+        .collect()
+}
+
+fn runs_of_a_cell_that_another_source_has(runs: &Runs) -> usize {
+    let mut sources = HashMap::new();
+    let is_second = |Run { row, source, .. }: &&Run| {
+        sources.entry((row.task, row.model, row.seed, row.repeat)).or_insert(*source) != source
+    };
+    if runs.sources.len() > 1 { runs.all.iter().filter(is_second).count() } else { 0 }
+}
+
+fn listed<'a>(items: impl ExactSizeIterator<Item = &'a str>) -> String {
     const MOST: usize = 8;
     let rest = items.len().saturating_sub(MOST);
-    let shown = Vec::from_iter(items.take(MOST).map(String::as_str)).join(", ");
+    let shown = Vec::from_iter(items.take(MOST)).join(", ");
     if rest > 0 { format!("{shown} and {rest} more") } else { shown }
 }

@@ -50,14 +50,8 @@ impl<'a> Side<'a> {
                 let copy = *copies.entry(cell).and_modify(|copy| *copy += 1).or_insert(0);
                 let (next_cell, next_setting) = (cells.len(), settings.len());
                 let number = *cells.entry((cell, copy)).or_insert(next_cell);
-                let budget = (
-                    row.time_limit_seconds,
-                    row.turn_limit,
-                    row.token_limit,
-                    row.command_timeout_seconds,
-                );
                 let conditions = *settings
-                    .entry((&row.cpu, &row.backend, &row.image_sha256, budget))
+                    .entry((&row.cpu, &row.backend, &row.image_sha256, row.budget()))
                     .or_insert(next_setting);
                 runs.resize(runs.len().max(number + 1), None);
                 runs[number] =

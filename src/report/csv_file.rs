@@ -1,8 +1,8 @@
 //! The CSV of runs: written plainly, and read as a spreadsheet may have saved it.
 
-use super::row::{COLUMNS, Notation, Row};
+use super::row::{COLUMNS, Notation, Row, starts_groups};
 use crate::error::{Blame, bad_input};
-use crate::user_file;
+use crate::{progress, user_file};
 use anyhow::Result;
 use csv::{ReaderBuilder, StringRecord, Trim};
 use std::path::Path;
@@ -49,29 +49,38 @@ pub fn read(path: &Path) -> Result<Vec<Row>> {
     }
     let places =
         Vec::from_iter(COLUMNS.iter().map(|(name, _)| names.iter().position(|it| it == name)));
-    let notation =
-        Notation { has_decimal_comma: has_decimal_comma(first_pass.flatten(), &places, delimiter) };
+    let has_decimal_comma = has_decimal_comma(first_pass.flatten(), &places, delimiter);
+    let notation = Notation { has_decimal_comma: has_decimal_comma.blame(path.display())? };
 
-    let mut rows = Vec::new();
-    for record in records {
+    let (mut rows, mut records) = (Vec::new(), records.peekable());
+    while let Some(record) = records.next() {
         let record = record.blame(path.display())?;
+        let place = || {
+            format!("{}, line {}", path.display(), record.position().map_or(0, csv::Position::line))
+        };
         let is_blank_from = |start| record.iter().skip(start).all(str::is_empty);
-        if is_blank_from(0)
-            || (record[0].starts_with('#') && is_blank_from(1))
-            || is_header(&record)
+        if is_blank_from(0) || (record[0].starts_with('#') && is_blank_from(1)) || record == header
         {
+            continue;
+        }
+        let is_last = records.peek().is_none();
+        if is_last && record.len() < header.len() && !text.ends_with('\n') {
+            progress::note(format!("warning: {}: it is torn, and was skipped", place()));
             continue;
         }
         let fields = places
             .iter()
             .map(|place| place.and_then(|place| record.get(place)).unwrap_or_default());
-        let row = match is_blank_from(header.len()) {
-            true => Row::parse(fields, notation).and_then(|row| Ok(row.complete()?)),
-            false => Err("it has more fields than the header; put quotes around those with commas"
-                .to_owned()),
-        };
-        let line = record.position().map_or(0, csv::Position::line);
-        rows.push(row.blame(format_args!("{}, line {line}", path.display()))?);
+        let row =
+            if is_last && record.as_slice().contains('\n') && text.matches('"').count() % 2 == 1 {
+                Err("a quote is opened and never closed".to_owned())
+            } else if !is_blank_from(header.len()) {
+                Err("it has more fields than the header; put quotes around those with commas"
+                    .to_owned())
+            } else {
+                Row::parse(fields, notation).and_then(|row| Ok(row.complete()?))
+            };
+        rows.push(row.map_err(|cause| bad_input!("{}: {cause}", place()))?);
     }
     Ok(rows)
 }
@@ -84,19 +93,31 @@ fn is_header(record: &StringRecord) -> bool {
     REQUIRED.iter().all(|name| record.iter().any(|title| title.eq_ignore_ascii_case(name)))
 }
 
-/// The first amount that can be read in only one way decides. Without one, the delimiter does.
+/// The first amount that can be read in only one way decides.
 fn has_decimal_comma(
-    mut records: impl Iterator<Item = StringRecord>,
+    records: impl Iterator<Item = StringRecord>,
     places: &[Option<usize>],
     delimiter: u8,
-) -> bool {
+) -> Result<bool, String> {
     let amounts = COLUMNS.iter().zip(places).filter(|((_, kind), _)| *kind == "Float");
-    let amounts = Vec::from_iter(amounts.filter_map(|(_, place)| *place));
-    let decide = |text: &str| {
-        let (whole, last) = text.trim_start_matches('$').rsplit_once([',', '.'])?;
-        (last.len() != 3 || whole == "0").then(|| text[..text.len() - last.len()].ends_with(','))
+    let (amounts, mut doubtful) = (Vec::from_iter(amounts.filter_map(|(_, place)| *place)), None);
+    for record in records {
+        for text in amounts.iter().filter_map(|place| record.get(*place)) {
+            let Some((whole, last)) = text.trim_start_matches('$').rsplit_once([',', '.']) else {
+                continue;
+            };
+            let is_comma = text[..text.len() - last.len()].ends_with(',');
+            if last.len() != 3 || !starts_groups(whole) {
+                return Ok(is_comma);
+            }
+            // Between commas, a point is a point.
+            doubtful = doubtful.or((is_comma || delimiter != b',').then(|| text.to_owned()));
+        }
+    }
+    let doubt = |text| {
+        format!(
+            "{text:?} could have decimals or thousands; write it with one more decimal, or with no separator"
+        )
     };
-    let decided =
-        records.find_map(|record| amounts.iter().find_map(|place| decide(record.get(*place)?)));
-    decided.unwrap_or(delimiter == b';')
+    doubtful.map_or(Ok(delimiter == b';'), |text| Err(doubt(text)))
 }

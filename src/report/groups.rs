@@ -60,8 +60,9 @@ impl Group {
     /// `rows` has the last attempt at each cell.
     pub fn of(split: &str, model: &str, rows: &[&Row]) -> Self {
         let scored = Vec::from_iter(rows.iter().copied().filter(|row| row.is_scored()));
+        let by_task = clusters(&scored, 1);
         let intervals = Intervals {
-            pass_at_1: Rate::of(clusters(&scored, 1).into_values()),
+            pass_at_1: Rate::of(by_task.values().copied()),
             pass_at_3: Rate::of(clusters(&scored, 3).into_values()),
             pass_at_3_with_quarantined: Rate::of(clusters(rows, 3).into_values()),
         };
@@ -76,7 +77,7 @@ impl Group {
             split: split.to_owned(),
             model: model.to_owned(),
             n: scored.len(),
-            tasks: clusters(&scored, 1).len(),
+            tasks: by_task.len(),
             quarantined: rows.len() - scored.len(),
             emulated: scored
                 .iter()
@@ -103,7 +104,7 @@ impl Group {
                 scored
                     .iter()
                     .flat_map(|row| &row.tool_categories)
-                    .flat_map(|it| it.keys().map(String::as_str)),
+                    .flat_map(|it| it.keys().map(|name| name.as_str())),
             ),
             failure_labels: tally(
                 failed.map(|row| row.failure_label.as_deref().unwrap_or("unlabelled")),

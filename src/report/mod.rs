@@ -30,7 +30,7 @@ use curves::{Curve, Resource};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Within a results folder.
 pub const REPORT_FOLDER: &str = "report";
@@ -147,10 +147,33 @@ impl Report {
 
     pub fn write_tables(&self, runs: &Runs, out: &Path) -> Result<()> {
         files::create_private_folder(out).blame("the report's folder")?;
+        let is_within = |source: &&PathBuf| {
+            source.is_file()
+                && source
+                    .canonicalize()
+                    .is_ok_and(|file| file.parent() == out.canonicalize().ok().as_deref())
+        };
+        if let Some(source) = runs.sources.iter().find(is_within) {
+            return Err(bad_input!(
+                "{}: the report could overwrite it; choose another --out",
+                source.display()
+            ));
+        }
         files::write_json(&out.join("report.json"), self)?;
-        files::write_with(&out.join("runs.csv"), |file| {
-            csv_file::write(runs.all.iter().map(|run| &run.row), file)
-        })?;
+        let write_runs = || {
+            files::write_with(&out.join("runs.csv"), |file| {
+                csv_file::write(runs.all.iter().map(|run| &run.row), file)
+            })
+        };
+        // That one file is half of the work.
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(write_runs);
+            self.write_each_table(runs, out)
+                .and(writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
+    fn write_each_table(&self, runs: &Runs, out: &Path) -> Result<()> {
         let (tables, each_run) = (self.tables(), tables::of_runs(runs));
         for table in tables.iter().chain([&each_run]) {
             let path = |kind| out.join(table.name).with_extension(kind);

@@ -6,9 +6,12 @@ use crate::user_file::Format;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
+use ustr::Ustr;
 
 /// Spreadsheets take a field that starts with one of these for a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+const AMOUNTS: std::ops::RangeInclusive<f64> = 0.0..=1e19;
 
 /// How a CSV writes its numbers.
 #[derive(Clone, Copy)]
@@ -55,22 +58,23 @@ macro_rules! columns {
     };
 }
 
+// Most texts are the same from row to row, so they are interned.
 columns! {
     format: Option<Format>,
     run_id: Option<String>,
-    task: String,
-    split: String,
-    model: String,
-    seed: Option<String>,
+    task: Ustr,
+    split: Ustr,
+    model: Ustr,
+    seed: Option<Ustr>,
     repeat: Option<u64>,
     attempt: Option<u64>,
-    backend: Option<String>,
+    backend: Option<Ustr>,
     outcome: Outcome,
     passed_on: Option<u64>,
-    end_reason: Option<String>,
-    end_detail: Option<String>,
-    failure_label: Option<String>,
-    failure_evidence: Option<String>,
+    end_reason: Option<Ustr>,
+    end_detail: Option<Ustr>,
+    failure_label: Option<Ustr>,
+    failure_evidence: Option<Ustr>,
     submissions: Option<u64>,
     commands: Option<u64>,
     model_calls: Option<u64>,
@@ -78,7 +82,7 @@ columns! {
     invalid_replies: Option<u64>,
     retries: Option<u64>,
     compactions: Option<u64>,
-    tool_categories: Option<BTreeMap<String, u64>>,
+    tool_categories: Option<BTreeMap<Ustr, u64>>,
     elapsed_seconds: Option<f64>,
     time_to_valid_seconds: Option<f64>,
     model_seconds: Option<f64>,
@@ -97,26 +101,26 @@ columns! {
     usage_complete: Option<bool>,
     cost_usd: Option<f64>,
     undiscounted_cost_usd: Option<f64>,
-    price_version: Option<String>,
+    price_version: Option<Ustr>,
     time_limit_seconds: Option<u64>,
     turn_limit: Option<u64>,
     token_limit: Option<u64>,
     command_timeout_seconds: Option<u64>,
     max_submissions: Option<u64>,
-    provider: Option<String>,
-    api: Option<String>,
-    requested_model: Option<String>,
-    model_id: Option<String>,
-    request_parameters: Option<Value>,
+    provider: Option<Ustr>,
+    api: Option<Ustr>,
+    requested_model: Option<Ustr>,
+    model_id: Option<Ustr>,
+    request_parameters: Option<Json>,
     resend_reasoning: Option<bool>,
     started: Option<String>,
-    host: Option<String>,
-    cpu: Option<String>,
-    confinement: Option<String>,
-    harness_version: Option<String>,
-    image_sha256: Option<String>,
-    kernel_sha256: Option<String>,
-    prompt_sha256: Option<String>,
+    host: Option<Ustr>,
+    cpu: Option<Ustr>,
+    confinement: Option<Ustr>,
+    harness_version: Option<Ustr>,
+    image_sha256: Option<Ustr>,
+    kernel_sha256: Option<Ustr>,
+    prompt_sha256: Option<Ustr>,
 }
 
 impl Row {
@@ -130,10 +134,41 @@ impl Row {
             && self.passed_on.is_some_and(|number| number <= submissions)
     }
 
+    /// What it was allowed.
+    pub fn budget(&self) -> [Option<u64>; 5] {
+        [
+            self.time_limit_seconds,
+            self.turn_limit,
+            self.token_limit,
+            self.command_timeout_seconds,
+            self.max_submissions,
+        ]
+    }
+
     /// Fills in what follows from the other columns, and refuses what contradicts them.
     pub fn complete(mut self) -> Result<Self, &'static str> {
+        let times = [
+            self.elapsed_seconds,
+            self.time_to_valid_seconds,
+            self.model_seconds,
+            self.command_seconds,
+        ];
+        if times
+            .into_iter()
+            .chain([self.cost_usd])
+            .flatten()
+            .any(|amount| !AMOUNTS.contains(&amount))
+        {
+            return Err("a time or a cost is negative, or above 1e19");
+        }
         let names = [&mut self.backend, &mut self.end_reason, &mut self.failure_label];
-        names.into_iter().flatten().for_each(|name| name.make_ascii_lowercase());
+        for name in names
+            .into_iter()
+            .flatten()
+            .filter(|name| name.bytes().any(|byte| byte.is_ascii_uppercase()))
+        {
+            *name = name.to_ascii_lowercase().into();
+        }
         if self.outcome != Outcome::Passed {
             return self
                 .passed_on
@@ -145,6 +180,11 @@ impl Row {
             .map(|_| self)
             .ok_or("it passed, so passed_on must say on which submission, from 1")
     }
+}
+
+/// Whether a separator of thousands could follow these digits.
+pub fn starts_groups(digits: &str) -> bool {
+    (1..=3).contains(&digits.len()) && !digits.starts_with('0')
 }
 
 /// Text that a spreadsheet will show as it is.
@@ -185,6 +225,16 @@ impl Field for String {
     }
 }
 
+impl Field for Ustr {
+    fn parse(text: &str, notation: Notation) -> Result<Self, &'static str> {
+        String::parse(text, notation).map(Into::into)
+    }
+
+    fn show(&self) -> String {
+        inert(self)
+    }
+}
+
 impl Field for f64 {
     const TYPE: &'static str = "Float";
 
@@ -195,12 +245,12 @@ impl Field for f64 {
         let mut groups = whole.split([grouping, ' ', '\u{a0}', '\u{202f}', '\'']);
         let first = groups.next().unwrap_or_default();
         let rest = Vec::from_iter(groups);
-        let is_grouped_well = rest.is_empty()
-            || (!first.starts_with('0') && rest.iter().all(|group| group.len() == 3));
+        let is_grouped_well =
+            rest.is_empty() || (starts_groups(first) && rest.iter().all(|group| group.len() == 3));
         let plain =
             [first, &rest.concat(), if fraction.is_empty() { "" } else { "." }, fraction].concat();
         let number =
-            plain.parse().ok().filter(|number| is_grouped_well && (0.0..=1e19).contains(number));
+            plain.parse().ok().filter(|number| is_grouped_well && AMOUNTS.contains(number));
         number.ok_or(
             "write a number that is not negative, with one kind of decimal mark in the whole file",
         )
@@ -260,17 +310,28 @@ impl Field for Format {
     }
 }
 
-impl Field for Value {
+/// Any JSON, kept as its text.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(from = "Value")]
+pub struct Json(Ustr);
+
+impl From<Value> for Json {
+    fn from(value: Value) -> Self {
+        Self(value.to_string().into())
+    }
+}
+
+impl Field for Json {
     fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
         serde_json::from_str(text).map_err(|_| "write JSON")
     }
 
     fn show(&self) -> String {
-        inert(&self.to_string())
+        inert(&self.0)
     }
 }
 
-impl Field for BTreeMap<String, u64> {
+impl Field for BTreeMap<Ustr, u64> {
     fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
         serde_json::from_str(text).map_err(|_| r#"write JSON such as {"triage": 2}"#)
     }

@@ -70,7 +70,12 @@ impl Cell {
 
 /// With commas between thousands. A small amount is never shown as none.
 pub fn grouped(number: f64, decimals: usize) -> String {
-    let mut digits = format!("{number:.decimals$}");
+    // Printing an integer is many times quicker.
+    let mut digits = if decimals == 0 {
+        (number.round_ties_even() as u64).to_string()
+    } else {
+        format!("{number:.decimals$}")
+    };
     if number > 0.0 && decimals > 0 && digits.bytes().all(|digit| b"0.".contains(&digit)) {
         return format!("<{:.decimals$}", 0.1_f64.powi(decimals as i32));
     }

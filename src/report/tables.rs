@@ -180,7 +180,9 @@ impl Report {
 /// The paper's Table 3.
 pub fn of_runs(runs: &Runs) -> Table {
     let mut rows = Vec::from_iter(runs.scoring());
-    rows.sort_by_key(|row| (&row.task, &row.model, &row.seed, row.repeat));
+    rows.sort_by_cached_key(|row| {
+        (row.task.as_str(), row.model.as_str(), row.seed.map(|seed| seed.as_str()), row.repeat)
+    });
     let specs: &[Spec<Row>] = &[
         ("task", "Task", |it| text(&it.task)),
         ("model", "Model", |it| text(&it.model)),

@@ -21,8 +21,8 @@ pub use select::BackendChoice;
 
 use crate::isolation::Evidence;
 use crate::protocol::{Event, ProcessId, Request, Spawn};
-use crate::text;
 use crate::vm::Vm;
+use crate::{starvation, text};
 use deferred::DeferredDrop;
 use link::{Broken, Link};
 use std::collections::BTreeMap;
@@ -68,12 +68,18 @@ impl Sandbox {
     }
 
     /// Since this was last asked. Threads wait side by side, so the one that waited longest counts.
-    fn take_cpu_wait(&mut self) -> Option<Duration> {
+    pub fn take_cpu_wait(&mut self) -> Option<Duration> {
         let before = std::mem::replace(&mut self.cpu_waits, self.vm.as_ref()?.cpu_waits());
         let since = |(thread, wait): (_, &Duration)| {
             wait.saturating_sub(before.get(thread).copied().unwrap_or_default())
         };
         self.cpu_waits.iter().map(since).max()
+    }
+
+    /// Whether waits for a processor could be why it fell silent.
+    pub fn was_starved(&mut self) -> bool {
+        let wait = self.take_cpu_wait().unwrap_or_default();
+        starvation::matters(wait.as_secs_f64(), link::PATIENCE.as_secs_f64())
     }
 
     /// A VM's first command faults in the memory that every command uses, and under emulation has

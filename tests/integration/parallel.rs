@@ -83,3 +83,15 @@ fn beside_busy_loops_a_verdict_stands_or_the_run_is_flagged() {
     assert!(record["cpu_wait_seconds"].as_f64().unwrap() > 0.0, "{record}");
     assert_fields(&record, json!({"starved": record["outcome"] != "passed"}));
 }
+
+#[test]
+fn a_run_that_another_has_halted_has_met_no_fault_of_its_own() {
+    let workspace = Workspace::new();
+    let mut mock = Mock::run(&workspace, "provider: moonshot", "--repeats 3 --jobs 2");
+    let [first, second] = [mock.next(), mock.next()];
+    first.fail("429 Too Many Requests", json!({"type": "insufficient_quota", "message": "Pay"}));
+    mock.wait_for("the model m is halted");
+    second.say("no JSON");
+    mock.exits(3);
+    assert_eq!(workspace.column("end_reason"), ["provider_error", "halted"]);
+}

@@ -216,10 +216,61 @@ fn bad_input_is_named_with_its_line() {
             "g, line 3: it has more fields",
         ),
         ("h", format!("{header}t,s,m,passed,1\n"), "h, line 2: it passed, so passed_on"),
+        (
+            "i",
+            format!("{header}t,s,m,failed,1\n\"t,s,m,failed,1\nt,s,m,failed,1\n"),
+            "i, line 3: a quote is opened",
+        ),
+        (
+            "j",
+            format!("{header}t,s,m,failed,26.125\n").replace(',', ";"),
+            "j: \"26.125\" could have decimals or thousands",
+        ),
+        ("k", format!("{header}model,split,task,outcome\n"), "k, line 2: outcome is"),
+        (
+            "l/runs.jsonl",
+            line(0, "failed", json!({"elapsed_seconds": 1e308})),
+            "l/runs.jsonl, line 1: a time or a cost",
+        ),
     ] {
         workspace.write(name, contents);
         workspace.command(&format!("report {}", &name[..1])).exits(2).says(&[expected]);
     }
+}
+
+#[test]
+fn what_cannot_be_pooled_is_refused_and_what_should_not_be_is_noted() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "old/runs.jsonl",
+        line(0, "failed", json!({"started": "then", "requested_model": "small"})),
+    );
+    workspace.write("fixed/runs.jsonl", line(0, "passed", json!({"started": "then"})));
+    workspace
+        .command("report old fixed")
+        .exits(2)
+        .says(&["old and fixed disagree on the run run-0"]);
+
+    let header = "task,split,model,seed,attempt,outcome,passed_on,requested_model";
+    let rows = "t0,generated-core,m,,1,passed,4,large\nt,s,m,hunter2,2,failed,,\nt,s,m,hunter2,1,failed,,\nt,s,m,hunter2,1,passed,1,\nt,s,m";
+    workspace.write("runs.csv", format!("{header}\n{rows}"));
+    workspace
+        .command("report runs.csv --out .")
+        .exits(2)
+        .says(&["runs.csv: the report could overwrite it"]);
+    let printed = workspace.command("report old runs.csv --out out --json").exits(0);
+    printed.says(&[
+        "line 6: it is torn",
+        "1 passed after the third",
+        "1 repeat a cell of another source",
+    ]);
+    printed.says(&["unlike models or options under the name of m", "only labels for its seeds"]);
+    assert_fields(&printed.json()["accounts"][0], json!({"scored": 3, "rerun": 2}));
+    assert!(
+        support::files_under(&workspace.path("out"))
+            .iter()
+            .all(|(_, bytes)| !support::contains(bytes, "hunter2"))
+    );
 }
 
 #[test]

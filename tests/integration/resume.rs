@@ -198,3 +198,19 @@ fn a_verdict_stands_though_the_last_lines_of_its_files_were_torn() {
     fs::write(&runs, [b"{oops\n", &fs::read(&runs).unwrap()[..]].concat()).unwrap();
     again().exits(2).says(&["runs.jsonl, line 1:"]);
 }
+
+#[test]
+fn a_model_that_never_had_a_reply_may_be_mended_and_merged_again() {
+    let workspace = Workspace::new();
+    let mut mock = Mock::run(&workspace, "provider: moonshot, parameters: {temperature: 2}", "");
+    fail(mock.next());
+    mock.exits(3);
+    workspace.command("merge results --out all").exits(0).says(&["(quarantined)"]);
+    let mut mock = Mock::run(&workspace, "provider: moonshot", "");
+    mock.next().say(DONE);
+    mock.exits(0);
+    workspace.command("merge results --out all").exits(0).says(&["0 of 1 solved; 1 rerun"]);
+    let changed =
+        Mock::unchecked(&workspace, "provider: moonshot, parameters: {temperature: 1}", "");
+    changed.exits(2).says(&["models.m.request_parameters.temperature differs"]);
+}

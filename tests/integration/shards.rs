@@ -90,13 +90,17 @@ fn a_matrix_through_slurm_with_a_job_killed_and_requeued_ends_as_on_one_machine(
     (0..3).for_each(|_| mock.next().say(DONE));
     mock.exits(0);
 
+    Mock::start(&mut alone.run(&format!("{flags} --slurm 2")))
+        .exits(2)
+        .says(&["4 of its runs were not made through Slurm"]);
+
     let server = Server::start();
     spread.write(".env", format!("MOONSHOT_API_KEY={KEY}\nMOONSHOT_API_BASE={}/v1\n", server.url));
     let submit = |more: &str| spread.run(&format!("{flags} --slurm 2 {more}"));
     submit("--sbatch=--partition=none").exits(3).says(&["Slurm refused the job", "partition"]);
     submit("--dry-run").exits(0).says(&["Nothing was submitted"]);
     assert!(!spread.path("results").exists());
-    let submitted = submit("--sbatch=--time=60").exits(0).stdout;
+    let submitted = submit("--sbatch=--time=60 --sbatch=--array=1-2%2").exits(0).stdout;
     let array = submitted.split([' ', ',']).nth(3).unwrap();
 
     let next = || Mock::call_in(server.next());
@@ -121,6 +125,10 @@ fn a_matrix_through_slurm_with_a_job_killed_and_requeued_ends_as_on_one_machine(
         |name: &str| fs::read_to_string(spread.path(&format!("results/slurm/{name}.log"))).unwrap();
     assert!(log("merge").contains("script:solve: 1 of 2 solved"), "{}", log("merge"));
     assert!(log("shard-1").contains("USD of 5.00"), "{}", log("shard-1"));
+    assert!(log("merge").contains("Report: results/report/index.html"));
+    Mock::start(&mut spread.run(&format!("{flags} --slurm 3")))
+        .exits(2)
+        .says(&["begun with --slurm 2"]);
     assert_eq!(outcomes(&spread), outcomes(&alone));
     assert_eq!(spread.column("end_reason").iter().filter(|end| *end == "interrupted").count(), 1);
     assert!(files_under(&spread.path("")).iter().all(|(_, bytes)| !contains(bytes, KEY)));

@@ -10,10 +10,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-/// Two models, of which one is right and one is wrong.
+/// Two models, of which one is right, and one only leaves a process behind.
 fn matrix(workspace: &Workspace, cache: &Path, repeats: u32) -> Command {
     workspace.write("right", reply(&support::submit_password(&support::password())));
-    workspace.write("wrong", reply(&support::submit_password("wrong")));
+    workspace.write("wrong", reply("sleep 900 &"));
     let mut run = workspace.run(&format!(
         "--models script:right,script:wrong --tasks S01 --jobs 2 --repeats {repeats}"
     ));

@@ -2,13 +2,15 @@
 
 use super::Arguments;
 use crate::cli::{FAULT, merge, output};
-use crate::record::{MATRIX_FILE, ResultsFolder, Shard};
+use crate::error::bad_input;
+use crate::record::{MATRIX_FILE, Results, ResultsFolder, Shard};
 use crate::slurm::{self, Submission};
 use crate::{progress, text};
 use anyhow::{Result, ensure};
 use clap::value_parser;
+use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -39,7 +41,7 @@ fn sbatch_option(text: &str) -> Result<String, &'static str> {
 pub async fn submit(arguments: Arguments, shards: u32) -> Result<ExitCode> {
     let request = arguments.check().await?;
     let results = &arguments.results_dir;
-    ResultsFolder::open(results)?;
+    check_earlier_runs(results, shards)?;
     let mut submission = Submission {
         results,
         shards,
@@ -71,6 +73,35 @@ pub async fn submit(arguments: Arguments, shards: u32) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// A job knows only its own shard's folder, and would pay again for a run that is anywhere else.
+fn check_earlier_runs(results: &Path, shards: u32) -> Result<()> {
+    let (merged, mut known) = (ResultsFolder::open(results)?, HashSet::new());
+    for folder in shard_folders(results, Shard::MAX_COUNT) {
+        let Results { plan, ledger, .. } = Results::read(&folder)?;
+        if let Some(count) = plan.shard.map(Shard::count).filter(|count| *count != shards) {
+            return Err(bad_input!(
+                "{}: it was begun with --slurm {count}; keep to that",
+                results.display()
+            ));
+        }
+        known.extend(ledger.entries().iter().map(|entry| entry.run_id.clone()));
+    }
+    let entries = merged.iter().flat_map(|folder| folder.results().ledger.entries());
+    match entries.filter(|entry| !known.contains(&entry.run_id)).count() {
+        0 => Ok(()),
+        count => Err(bad_input!(
+            "{}: {count} of its runs were not made through Slurm; go on without --slurm, or choose another folder",
+            results.display()
+        )),
+    }
+}
+
+/// Those that hold results.
+fn shard_folders(results: &Path, shards: u32) -> Vec<PathBuf> {
+    let folders = (1..=shards).map(|number| slurm::shard_folder(results, number));
+    folders.filter(|folder| folder.join(MATRIX_FILE).exists()).collect()
+}
+
 fn own_command(part: &str) -> Result<Vec<OsString>> {
     let program = std::env::current_exe()?.into_os_string();
     Ok([program].into_iter().chain(std::env::args_os().skip(1)).chain([part.into()]).collect())
@@ -84,9 +115,7 @@ pub fn become_shard(arguments: &mut Arguments, shards: u32) -> Result<()> {
 }
 
 pub async fn merge(results: PathBuf, shards: u32) -> Result<ExitCode> {
-    let mut folders =
-        Vec::from_iter((1..=shards).map(|number| slurm::shard_folder(&results, number)));
-    folders.retain(|folder| folder.join(MATRIX_FILE).exists());
+    let folders = shard_folders(&results, shards);
     ensure!(!folders.is_empty(), "no shard has stored anything; their logs say why");
     // What a job that was killed had paid for is counted too.
     for folder in &folders {

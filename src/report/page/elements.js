@@ -16,11 +16,12 @@ const faint = (...children) => element("span", { class: "faint" }, children);
 const lead = (...children) => element("p", { class: "faint" }, children);
 const words = (name) => (name ?? "").replaceAll("_", " ");
 const badge = (tone, text = tone) => element("span", { class: `badge ${tone}` }, words(text));
-const percent = (share) => `${Math.round(share * 100)}%`;
+const percent = (share) => `${number(share * 100)}%`;
 const runLink = (run, step) => `#run/${encodeURIComponent(run.id)}${step ? `/${step}` : ""}`;
 
+// Halves are rounded as in the tables and figures.
 const numberFormats = [0, 1, 2, 3, 4].map(
-  (digits) => new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }),
+  (digits) => new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "halfEven" }),
 );
 const number = (value, digits = 0) => (isPresent(value) ? numberFormats[digits].format(value) : "–");
 const seconds = (value) => (isPresent(value) ? `${number(value, 1)} s` : "–");

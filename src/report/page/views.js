@@ -85,7 +85,7 @@ function grid(query) {
     const solved = own.filter((run) => run.solved).length;
     const href = own.length === 1 ? runLink(own[0]) : address("runs", query, { task, model });
     const text = own.length === 1 ? own[0].outcome : [`${solved}/${scored}`, scored < own.length && ` + ${own.length - scored} excluded`];
-    return element("td", {}, element("a", { href, style: `--share: ${solved / (scored || 1)}` }, text));
+    return element("td", { style: `--models: ${models.length}` }, element("a", { href, style: `--share: ${solved / (scored || 1)}` }, text));
   };
   const splits = Map.groupBy(shown, (run) => run.split);
   const rows = [...new Set(data.groups.map((group) => group.split))].filter((split) => splits.has(split)).map((split) => {
