@@ -23,6 +23,7 @@ def interval(runs):
         low, high = fit.fit(cov_type="cluster", cov_kwds=clusters, use_t=True).conf_int()[0]
         # How many independent runs would give an interval of that width.
         size = share * (1 - share) * (2 * stats.norm.ppf(0.975) / (high - low)) ** 2
+        size = stats.hmean([size, least], weights=[len(sizes), 2])
     size = np.clip(size, least, len(runs))
     return proportion_confint(share * size, size, method="wilson")
 

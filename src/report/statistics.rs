@@ -7,6 +7,9 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 /// Of a two-sided 95% interval.
 const QUANTILE: f64 = 0.975;
+/// A few tasks can all look alike by chance. So the variance is blended with the worst case, as if
+/// that had been seen in this many more. Without it, coverage falls to 80% for high rates.
+const UNSEEN_TASKS: f64 = 2.0;
 /// Beyond this much arithmetic there are so many tasks that the normal curve is as good.
 const MAX_EXACT_STEPS: u64 = 5_000_000;
 
@@ -62,7 +65,9 @@ fn effective_size(clusters: &[Cluster], share: f64, runs: f64) -> f64 {
     let variance = sum(&|passed, runs| (passed - share * runs).powi(2)) / (runs * runs) * tasks
         / (tasks - 1.0);
     let widening = (t.inverse_cdf(QUANTILE) / Normal::standard().inverse_cdf(QUANTILE)).powi(2);
-    (share * (1.0 - share) / (variance * widening)).min(runs).max(least)
+    let worst = share * (1.0 - share) / least;
+    let blended = (tasks * variance * widening + UNSEEN_TASKS * worst) / (tasks + UNSEEN_TASKS);
+    (share * (1.0 - share) / blended).min(runs).max(least)
 }
 
 /// Two-sided. Each of `leads` is how many more runs of one task the first model passed than the
@@ -136,7 +141,7 @@ mod tests {
                 println!(
                     "{tasks} tasks of {runs} runs, mean {mean}, correlation {correlation}: {coverage}"
                 );
-                assert!((0.92..0.999).contains(&coverage));
+                assert!((0.92..1.0).contains(&coverage));
             }
         }
     }
