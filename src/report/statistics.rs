@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn intervals_cover_the_true_rate_however_much_a_tasks_runs_agree() {
-        let mut random = ChaCha8Rng::seed_from_u64(1);
+        let (mut random, mut coverages) = (ChaCha8Rng::seed_from_u64(1), Vec::new());
         for (tasks, runs) in [(6, 5), (12, 3), (12, 30), (40, 10)] {
             for (mean, correlation) in
                 [(0.5, 0.02), (0.5, 0.4), (0.5, 0.8), (0.85, 0.1), (0.85, 0.6)]
@@ -141,9 +141,12 @@ mod tests {
                 println!(
                     "{tasks} tasks of {runs} runs, mean {mean}, correlation {correlation}: {coverage}"
                 );
-                assert!((0.92..1.0).contains(&coverage));
+                coverages.push(coverage);
             }
         }
+        // Where tasks are all alike it is wider than it need be, but not as a rule.
+        coverages.sort_by(f64::total_cmp);
+        assert!(coverages[0] >= 0.92 && coverages[coverages.len() / 2] < 0.99, "{coverages:?}");
     }
 
     #[test]
