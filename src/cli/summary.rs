@@ -29,6 +29,9 @@ pub fn print(results: &Results, why_not_run: impl Fn(&str) -> String) -> Result<
                 "; USD as billed: {billed}, without caching: {undiscounted}; tokens: {tokens}"
             );
         }
+        if standing.starved > 0 {
+            line += &format!("; {} failed while starved of CPU", standing.starved);
+        }
         output::line(line)?;
     }
     if !plan.skipped.is_empty() {
@@ -47,12 +50,11 @@ pub fn print(results: &Results, why_not_run: impl Fn(&str) -> String) -> Result<
 
 fn describe(standing: Standing) -> String {
     let mut line = format!("{} of {} solved", standing.passed, standing.scored());
-    for (count, before, after) in [
-        (standing.quarantined, ", and", "more quarantined"),
-        (standing.starved, ";", "failed while starved of CPU"),
-        (standing.reruns, ";", "rerun"),
-    ] {
-        line.extend((count > 0).then(|| format!("{before} {count} {after}")));
+    if standing.quarantined > 0 {
+        line += &format!(", and {} more quarantined", standing.quarantined);
+    }
+    if standing.reruns > 0 {
+        line += &format!("; {} rerun", standing.reruns);
     }
     line
 }

@@ -13,6 +13,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf, unix::AsyncFd};
 
+/// Room is zeroed before each read, and a serial port gives 4 KiB at a time. Offering all the room of
+/// a large frame would take time with the square of its size.
+const MAX_READ_BYTES: usize = 16 << 10;
+
 /// Clones share one descriptor, which closes with the last of them. One may read, and one write.
 #[derive(Clone)]
 pub struct Descriptor(Arc<AsyncFd<File>>);
@@ -51,7 +55,8 @@ impl AsyncRead for Descriptor {
     ) -> Poll<io::Result<()>> {
         loop {
             let mut guard = ready!(self.0.poll_read_ready(context))?;
-            if let Ok(count) = guard.try_io(|_| self.read_waiting(buffer.initialize_unfilled())) {
+            let room = buffer.initialize_unfilled_to(buffer.remaining().min(MAX_READ_BYTES));
+            if let Ok(count) = guard.try_io(|_| self.read_waiting(room)) {
                 return Poll::Ready(count.map(|count| buffer.advance(count)));
             }
         }
