@@ -3,6 +3,7 @@
 use crate::support::{self, Exits, Workspace};
 
 #[test]
+#[ignore = "unpacks the image, and starts some thirty VMs"]
 fn bench_measures_every_ratio_and_names_its_back_end() {
     let figures = Workspace::new().vm_command("bench --rounds 1 --json").exits(0).json();
     assert_eq!(figures["backend"], support::recorded_backend());

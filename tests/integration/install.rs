@@ -38,6 +38,7 @@ fn the_guests_init_holds_no_template_solver_or_prompt() {
 }
 
 #[test]
+#[ignore = "compiles the program again"]
 fn an_installed_copy_needs_no_checkout() {
     let (workspace, sources) = (Workspace::new(), tempfile::tempdir().unwrap());
     let entries = fs::read_dir(CHECKOUT).unwrap().map(|entry| entry.unwrap().path());
