@@ -6,7 +6,7 @@ use crate::attempt::submission;
 use crate::attempt::tool_use::ToolUse;
 use crate::model::wire::Api;
 use crate::protocol::{Codec, Event, MAX_FILE_BYTES};
-use crate::terminal_filter::TerminalFilter;
+use crate::terminal::TerminalFilter;
 use crate::text;
 use bytes::BytesMut;
 use regex::Regex;

@@ -1,14 +1,14 @@
 //! Measures how well AI agents reverse-engineer educational CrackMes, in microVMs.
 //!
-//! The supported interface is the `crackmebench` program and its files. This library exists to
-//! share code between that program and the tests; `docs/architecture.md` maps it.
+//! The supported interface is the `crackmebench` program and its files, and the library offers only
+//! [`main`]. `docs/architecture.md` maps the modules.
 
 mod agent;
 mod attempt;
 mod bench;
 mod bundle;
-pub mod cache;
-pub mod cli;
+mod cache;
+mod cli;
 mod digest;
 mod error;
 mod export;
@@ -17,19 +17,21 @@ mod files;
 pub mod fuzz;
 mod host;
 mod http;
-pub mod image;
-pub mod isolation;
+mod human;
+mod image;
+mod isolation;
 mod matrix;
+mod mcp;
 mod merge;
 mod model;
 mod oracle;
-pub mod process;
+mod process;
 mod progress;
-pub mod protocol;
+mod protocol;
 mod recheck;
 mod record;
 mod report;
-pub mod sandbox;
+mod sandbox;
 #[cfg(test)]
 mod seeded;
 mod slurm;
@@ -37,7 +39,25 @@ mod starvation;
 mod suite;
 mod task;
 mod template;
-mod terminal_filter;
+mod terminal;
 mod text;
 mod user_file;
-pub mod vm;
+mod vm;
+
+pub use cli::main;
+
+/// What the integration tests reach for, beneath the program. It may change in any release.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::cache::{Cache, Kind};
+    pub use crate::image::drive::DriveFile;
+    pub use crate::image::{DEFAULT_IMAGE, ImageSource};
+    pub use crate::process::Programs;
+    pub use crate::protocol::{
+        Ending, MAX_FILE_BYTES, ProcessEvent, Stream, Terminal, User, WindowSize,
+    };
+    pub use crate::sandbox::{
+        BackendChoice, Command, Completed, Contents, Fault, InputStep, Process, Sandbox, Sandboxes,
+    };
+    pub use crate::vm::{Release, VmSize};
+}

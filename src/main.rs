@@ -1,5 +1,5 @@
 //! The `crackmebench` program.
 
 fn main() -> std::process::ExitCode {
-    crackmebench::cli::main()
+    crackmebench::main()
 }

@@ -4,6 +4,8 @@ use crate::error::{Blame, bad_input};
 use anyhow::{Result, anyhow};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_saphyr::{MessageFormatter, UserMessageFormatter};
+use std::borrow::Cow;
 use std::path::{Component, Path};
 use std::{fs::File, io::Read, marker::PhantomData};
 
@@ -41,6 +43,18 @@ pub fn read_lines(path: &Path) -> Result<Vec<String>> {
     Ok(items.map(str::to_owned).collect())
 }
 
+/// As [`read_lines`], and a line may also end in a comment.
+pub fn read_list(path: &Path) -> Result<Vec<String>> {
+    Ok(read_lines(path)?.iter().map(|line| without_comment(line).to_owned()).collect())
+}
+
+/// As in YAML, a comment starts with a `#` that follows a space or nothing.
+pub fn without_comment(line: &str) -> &str {
+    let starts_one = |at: &usize| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
+    let start = line.match_indices('#').map(|(at, _)| at).find(starts_one);
+    line[..start.unwrap_or(line.len())].trim()
+}
+
 /// Whether `path` names something under the folder that it is joined to.
 pub fn stays_inside(path: &Path) -> bool {
     let mut parts = path.components().filter(|part| *part != Component::CurDir).peekable();
@@ -54,7 +68,25 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
     // A snippet of the file could show a key that someone pasted into it.
     serde_saphyr::from_str_with_options(text, serde_saphyr::options! { with_snippet: false })
-        .map_err(|error| anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
+        .map_err(|error| anyhow!(error.render_with_formatter(&Wording)))
+}
+
+/// The parser's messages, less its names for Rust's types.
+struct Wording;
+
+impl MessageFormatter for Wording {
+    fn format_message<'a>(&self, error: &'a serde_saphyr::Error) -> Cow<'a, str> {
+        match error {
+            serde_saphyr::Error::InvalidScalar { ty, .. } if ty.starts_with('u') => {
+                "write a whole number that is in range and not negative, with no quotes or unit"
+                    .into()
+            }
+            serde_saphyr::Error::InvalidScalar { ty, .. } if ty.starts_with('f') => {
+                "write a number with a decimal point, and no quotes or unit".into()
+            }
+            error => UserMessageFormatter.format_message(error),
+        }
+    }
 }
 
 /// A value that may be written on its own or as a list.
@@ -138,8 +170,8 @@ mod tests {
 
     #[test]
     fn a_list_saved_on_windows_reads_like_a_clean_one() {
-        let file = saved(b"\xef\xbb\xbf# tasks\r\n S01 \r\n\r\nS04");
-        assert_eq!(read_lines(file.path()).unwrap(), ["S01", "S04"]);
+        let file = saved(b"\xef\xbb\xbf# tasks\r\n S01\t# easy \r\n\r\nS#4");
+        assert_eq!(read_list(file.path()).unwrap(), ["S01", "S#4"]);
     }
 
     #[test]
@@ -157,6 +189,13 @@ mod tests {
     #[test]
     fn text_that_looks_like_a_number_stays_text() {
         assert_eq!(parse_yaml::<Vec<String>>("[0123, no, 1e3]").unwrap(), ["0123", "no", "1e3"]);
+    }
+
+    #[test]
+    fn a_bad_number_is_explained_without_rusts_names_for_types() {
+        let error = parse_yaml::<Vec<u64>>("- 1\n- 300 s").unwrap_err().to_string();
+        assert!(error.contains("write a whole number") && error.contains("line 2"), "{error}");
+        assert!(parse_yaml::<f64>("0,5").unwrap_err().to_string().contains("a decimal point"));
     }
 
     #[test]

@@ -1,10 +1,8 @@
 //! Finds what a model asked for in the text of its reply.
 
 use crate::record::ReplyForm;
+use crate::sandbox::Command;
 use serde_json::Value;
-
-/// Linux takes no longer argument than 128 KiB.
-const MAX_COMMAND_BYTES: usize = 120 << 10;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Action {
@@ -61,11 +59,8 @@ fn read_action(object: &Value) -> Result<Action, &'static str> {
             Err("\"command\" must be a string that is not empty, or \"done\" must be true")
         }
         (Some(_), true) => Err("it has both a command and \"done\""),
-        (Some(command), _) if command.len() > MAX_COMMAND_BYTES => {
-            Err("the command is longer than 120 KiB")
-        }
-        (Some(command), _) if command.contains('\0') => Err("the command holds a NUL character"),
-        (Some(command), _) => Ok(Action::Command { command: command.to_owned(), reason }),
+        (Some(command), false) => Command::check_script(command)
+            .map(|()| Action::Command { command: command.to_owned(), reason }),
     }
 }
 
@@ -108,7 +103,7 @@ mod tests {
             r#"{"done": "true"}"#,
             r#"{"command": "ls""#,
             &"{\"a\":".repeat(5000),
-            &format!(r#"{{"command": "{}"}}"#, "x".repeat(MAX_COMMAND_BYTES + 1)),
+            &format!(r#"{{"command": "{}"}}"#, "x".repeat((120 << 10) + 1)),
         ] {
             assert!(matches!(parse(reply), (ReplyForm::Invalid, Err(_))), "{reply}");
         }

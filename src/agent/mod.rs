@@ -3,23 +3,19 @@
 pub(crate) mod action;
 mod call;
 mod history;
-mod prompt;
-
-pub use prompt::Prompts;
 
 use crate::attempt::Attempt;
-use crate::model::{Finish, Model, ModelChoice, Reply, Spending, Turn};
+use crate::model::{Conversation, Finish, Model, ModelChoice, Reply, Spending, Turn};
 use crate::record::{End, EndReason, Event, ReplyForm, seconds};
 use action::Action;
 use history::History;
 use std::convert::Infallible;
 
-/// A model, and what it is told.
+/// A model, and what it may spend.
 #[derive(Clone, Copy)]
 pub struct Agent<'a> {
     pub choice: &'a ModelChoice,
     pub model: &'a dyn Model,
-    pub prompts: &'a Prompts,
     pub spending: &'a Spending,
 }
 
@@ -34,7 +30,9 @@ impl Agent<'_> {
     }
 
     async fn converse(self, attempt: &mut Attempt<'_>) -> Result<Infallible, End> {
-        let mut history = History::new(self.prompts.open(attempt).await?, &self.choice.policy);
+        let [system, task] = attempt.brief().await?;
+        let mut history =
+            History::new(Conversation { system, task, turns: Vec::new() }, &self.choice.policy);
         let (limits, mut turns, mut tokens) = (attempt.limits(), 0, 0u64);
         attempt.start_clock();
         loop {

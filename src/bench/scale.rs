@@ -4,8 +4,8 @@
 
 use super::provider::{MockProvider, TURNS};
 use super::reports;
-use crate::agent::Prompts;
-use crate::attempt::Limits;
+use crate::attempt::{Limits, Prompts};
+use crate::cache::Kind;
 use crate::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
 use crate::progress::Step;
 use crate::record::{EndReason, MANIFEST_FILE, RUNS_FILE, RUNS_FOLDER, ResultsFolder, RunRecord};
@@ -53,7 +53,7 @@ struct Bench<'a> {
 
 pub async fn measure(sandboxes: &Sandboxes, task: &str, runs: u32) -> Result<Scale> {
     // In the cache, since /tmp may be in memory, where a sync costs nothing.
-    let folder = tempfile::tempdir_in(sandboxes.cache().folder("scratch")?)?;
+    let folder = tempfile::tempdir_in(sandboxes.cache().folder(Kind::Scratch)?)?;
     let (bench, provider) =
         (Bench { sandboxes, task, folder: folder.path() }, MockProvider::start()?);
     let model = json!({

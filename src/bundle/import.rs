@@ -5,7 +5,7 @@
 
 use super::{IMAGE_FOLDER, KERNEL_FOLDER, MANIFEST_FILE, SUITES_FOLDER, VMM_FOLDER};
 use super::{MAX_BUNDLE_BYTES, MAX_MANIFEST_BYTES, Manifest, Part};
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::error::{Blame, bad_input};
 use crate::image::{Kernel, StoredImage, ToolImage};
 use crate::progress::Step;
@@ -43,7 +43,7 @@ pub async fn import(
     check_vmm(&manifest, expected).blame(bundle.display())?;
     let suites = new_suites(&manifest, suites_folder)?;
 
-    let staging = tempfile::tempdir_in(cache.folder("imports")?)?;
+    let staging = tempfile::tempdir_in(cache.folder(Kind::Scratch)?)?;
     let staged = staging.path();
     unpack(entries, &manifest, staged).await.blame(bundle.display())?;
     let (image, kernel) = open_guest(&manifest, staged).blame(bundle.display())?;
@@ -54,7 +54,7 @@ pub async fn import(
     if vmm_folder.join(Release::ARCHIVE_FILE).exists() {
         Release::official().unpack(&vmm_folder)?;
     }
-    let install = async |folder: &'static str, kind: &str| -> Result<String> {
+    let install = async |folder: &'static str, kind: Kind| -> Result<String> {
         let files = manifest.under(folder).flat_map(|(path, listed)| {
             [path.as_os_str().as_encoded_bytes(), listed.sha256.as_bytes()]
         });
@@ -66,10 +66,10 @@ pub async fn import(
         format: Format::CURRENT,
         name: manifest.image_name.clone(),
         imported: true,
-        image: install(IMAGE_FOLDER, ToolImage::KIND).await?,
-        kernel: install(KERNEL_FOLDER, Kernel::KIND).await?,
+        image: install(IMAGE_FOLDER, Kind::Images).await?,
+        kernel: install(KERNEL_FOLDER, Kind::Kernels).await?,
         vmm: match vmm_folder.exists() {
-            true => Some(install(VMM_FOLDER, Release::KIND).await?),
+            true => Some(install(VMM_FOLDER, Kind::Vmms).await?),
             false => None,
         },
         tools: manifest.tools.clone(),

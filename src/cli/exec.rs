@@ -1,9 +1,10 @@
 //! `crackmebench exec`.
 
-use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, SuiteOption, VmOptions};
+use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, OneTask, VmOptions};
 use crate::progress;
 use crate::protocol::{Ending, ProcessEvent, Stream};
 use crate::sandbox::{Command, Process, Sandbox};
+use crate::terminal::Input;
 use crate::text;
 use anyhow::Result;
 use std::ffi::OsString;
@@ -19,10 +20,8 @@ const SIGNALLED: u8 = 128;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A task's id, or a unique prefix of it
-    task: String,
     #[command(flatten)]
-    suite: SuiteOption,
+    task: OneTask,
     /// When to kill the command, and exit with status 124
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_COMMAND_TIMEOUT_SECONDS, value_parser = options::seconds())]
     command_timeout: u64,
@@ -34,7 +33,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let (oracle, sandboxes) = arguments.suite.load_one(arguments.task, &arguments.vm).await?;
+    let (oracle, sandboxes) = arguments.task.load(&arguments.vm).await?;
     let mut sandbox = sandboxes.start(oracle.task().for_an_agent()).await?;
     let argv = arguments.command.into_iter().map(OsString::into_encoded_bytes);
     pass_through(&mut sandbox, Command::new(argv, Duration::from_secs(arguments.command_timeout)))
@@ -73,11 +72,11 @@ pub fn status_of(program: &str, ending: Ending) -> u8 {
 }
 
 async fn relay(process: &mut Process<'_>) -> Result<Ending> {
-    let (mut stdin, mut wants_input) = (super::input::chunks(), true);
+    let (mut stdin, mut wants_input) = (Input::open(), true);
     loop {
         let event = tokio::select! {
             event = process.next() => event?,
-            read = stdin.recv(), if wants_input => {
+            read = stdin.next(), if wants_input => {
                 wants_input = false;
                 match read {
                     Some(bytes) => process.input(bytes).await?,

@@ -1,11 +1,13 @@
 //! The command line. Results go to stdout, and progress and errors to stderr.
 
 mod bench;
+mod cache;
 mod doctor;
 mod exec;
 mod export;
+mod help;
 mod image;
-mod input;
+mod mcp;
 mod merge;
 mod options;
 mod output;
@@ -23,7 +25,7 @@ use crate::error::BadInput;
 use crate::process::supervisor;
 use crate::progress;
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 use signals::{until, watch_for_interrupt};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -63,6 +65,8 @@ enum Command {
     Score(score::Arguments),
     /// Run models on tasks and store the results, or resume doing so
     Run(Box<run::Arguments>),
+    /// Serve one run to an MCP client, over stdio
+    Mcp(mcp::Arguments),
     /// Sum results up in tables, figures and a page with every trace
     Report(report::Arguments),
     /// Write results in the format of another tool, or as a bundle for reviewers
@@ -75,13 +79,23 @@ enum Command {
     Replay(replay::Arguments),
     /// Measure how quick and how small the VMs are on this host, beside containers
     Bench(bench::Arguments),
+    /// Show how much room the cache takes, and prune it
+    Cache(cache::Arguments),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
     #[command(hide = true)]
     Supervise(supervisor::Arguments),
 }
 
-/// Runs the command that the process's arguments name.
+/// Runs the command that the process's arguments name, and returns its exit status.
+///
+/// The process starts itself again to supervise each VM, and needs `crackmebench-init` beside it.
 pub fn main() -> ExitCode {
-    start(Cli::parse().command).unwrap_or_else(|error| {
+    let cli =
+        Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
+    start(cli.command).unwrap_or_else(|error| {
         progress::note(format!("error: {error:#}"));
         if error.chain().any(|cause| cause.is::<BadInput>()) { BAD_INPUT } else { FAULT }.into()
     })
@@ -119,6 +133,10 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
             until(&interrupt, async { work.await? }).await
         }
         Command::Export(arguments) => until(&interrupt, export::run(arguments)).await,
+        Command::Mcp(arguments) => mcp::run(arguments, &interrupt).await,
+        Command::Cache(arguments) => cache::run(arguments),
+        Command::Completions { shell } => help::print_completions(shell),
+        Command::Man => help::print_manual(),
         Command::Supervise(arguments) => {
             supervisor::supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)
         }

@@ -1,5 +1,6 @@
 //! Flags that several commands share.
 
+use crate::attempt::{Limits, Prompts};
 use crate::cache::Cache;
 use crate::error::{Blame, bad_input};
 use crate::image::{DEFAULT_IMAGE, GuestFiles, ImageSource};
@@ -106,6 +107,40 @@ async fn sandboxes(image: &str, backend: BackendChoice, size: VmSize) -> Result<
     Sandboxes::prepare(cache, programs()?, &image, backend, size).await
 }
 
+/// What a run is told and allowed, whoever drives it.
+#[derive(Args)]
+pub struct RunOptions {
+    /// Holds system.j2, task.j2 or both, to use in place of the built-in prompts
+    #[arg(long, value_name = "DIR")]
+    prompts: Option<PathBuf>,
+    /// The time for one run [default: the task's own, usually 300]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds())]
+    time_limit: Option<u64>,
+    /// The time for one command
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_COMMAND_TIMEOUT_SECONDS, value_parser = seconds())]
+    command_timeout: u64,
+    /// How much of a command's output the model sees
+    #[arg(long, value_name = "N", default_value_t = 16 << 10, value_parser = value_parser!(u32).range(64..=1 << 20))]
+    observation_bytes: u32,
+}
+
+impl RunOptions {
+    pub fn prompts(&self) -> Result<Prompts> {
+        Prompts::load(self.prompts.as_deref())
+    }
+
+    /// With none on turns or tokens.
+    pub fn limits(&self) -> Limits {
+        Limits {
+            time_limit_seconds: self.time_limit,
+            turn_limit: None,
+            token_limit: None,
+            command_timeout_seconds: self.command_timeout,
+            observation_bytes: self.observation_bytes as usize,
+        }
+    }
+}
+
 /// For the commands that do again what a results folder records.
 #[derive(Args)]
 pub struct RecheckOptions {
@@ -148,16 +183,30 @@ impl SuiteOption {
     /// The named tasks, or all of one suite, and VMs to run them in.
     pub async fn load(&self, names: &[String], vm: &VmOptions) -> Result<(Vec<Oracle>, Sandboxes)> {
         let selection = self.select(names, Vec::new()).await?;
-        if let Some(Unavailable { task, reason }) = selection.missing.first() {
-            return Err(bad_input!("{task} is not available: {reason}"));
-        }
+        refuse_unavailable(&selection.missing)?;
         let sandboxes = vm.sandboxes().await?;
         let suites = selection.load(&sandboxes).await?;
         Ok((suites.into_iter().flat_map(|suite| suite.oracles).collect(), sandboxes))
     }
+}
 
-    pub async fn load_one(&self, name: String, vm: &VmOptions) -> Result<(Oracle, Sandboxes)> {
-        let (mut oracles, sandboxes) = self.load(&[name], vm).await?;
+#[derive(Args)]
+pub struct OneTask {
+    /// A task's id, or a unique prefix of it
+    pub task: String,
+    #[command(flatten)]
+    pub suite: SuiteOption,
+}
+
+impl OneTask {
+    pub async fn load(self, vm: &VmOptions) -> Result<(Oracle, Sandboxes)> {
+        let (mut oracles, sandboxes) = self.suite.load(&[self.task], vm).await?;
         Ok((oracles.pop().context("no task was chosen")?, sandboxes))
     }
+}
+
+pub fn refuse_unavailable(unavailable: &[Unavailable]) -> Result<()> {
+    unavailable.first().map_or(Ok(()), |Unavailable { task, reason }| {
+        Err(bad_input!("{task} is not available: {reason}"))
+    })
 }

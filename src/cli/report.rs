@@ -42,25 +42,28 @@ pub fn run(Arguments { sources, out, json }: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Brings the report within a results folder up to date. The results stand even if that fails.
+/// Brings the report within a results folder up to date, and says where it is.
 pub fn refresh(folder: &Path, results: &Results) -> Result<()> {
+    update(folder, results).map_or(Ok(()), |out| name_page(&out))
+}
+
+/// Returns the report's folder. The results stand even if there is no report to be had.
+pub fn update(folder: &Path, results: &Results) -> Option<PathBuf> {
     let out = folder.join(REPORT_FOLDER);
     let modified = |path: PathBuf| path.metadata().and_then(|file| file.modified()).ok();
     let write = || {
         let runs = Runs::load(&[folder.to_owned()])?;
         Report::of(&runs)?.write(&runs, &out)
     };
-    if results.ledger.entries().is_empty() {
-        return Ok(());
-    }
+    results.ledger.entries().first()?;
     // The manifest changes whenever anything else does.
     if modified(out.join(PAGE_FILE)) <= modified(folder.join(MANIFEST_FILE))
         && let Err(error) = write()
     {
         progress::note(format!("warning: there is no new report: {error:#}"));
-        return Ok(());
+        return None;
     }
-    name_page(&out)
+    Some(out)
 }
 
 fn name_page(out: &Path) -> Result<()> {

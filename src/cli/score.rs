@@ -1,6 +1,6 @@
 //! `crackmebench score`.
 
-use super::options::{SuiteOption, VmOptions};
+use super::options::{OneTask, VmOptions};
 use super::{NEGATIVE, output};
 use crate::error::{Blame, bad_input};
 use crate::oracle::Candidate;
@@ -17,10 +17,8 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A task's id, or a unique prefix of it
-    task: String,
     #[command(flatten)]
-    suite: SuiteOption,
+    task: OneTask,
     #[command(flatten)]
     candidate: CandidateOptions,
     /// Print JSON
@@ -67,7 +65,7 @@ impl CandidateOptions {
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let candidate = arguments.candidate.read()?;
-    let (oracle, sandboxes) = arguments.suite.load_one(arguments.task, &arguments.vm).await?;
+    let (oracle, sandboxes) = arguments.task.load(&arguments.vm).await?;
     let (id, wanted) = (oracle.task().id(), oracle.task().metadata.submission);
     if candidate.kind != wanted {
         return Err(bad_input!("{id} takes no {}; use --{wanted}", candidate.kind));

@@ -1,7 +1,7 @@
-//! What `run` and `merge` print of a results folder.
+//! What is printed of a results folder, or of one run.
 
 use super::output;
-use crate::record::{Entry, Results, Standing, Unavailable};
+use crate::record::{EndReason, Entry, Results, RunRecord, Standing, Unavailable};
 use crate::text;
 use anyhow::Result;
 
@@ -46,6 +46,17 @@ pub fn print(results: &Results, why_not_run: impl Fn(&str) -> String) -> Result<
         }
         backend => format!("Back end: {backend}; confinement: {}", setting("confinement")),
     })
+}
+
+/// For the agent itself, so it gives no grounds for a rejection and no detail of the host.
+pub fn of_run(run: &RunRecord) -> String {
+    let cause = match run.end.end_reason {
+        EndReason::Solved => format!("Submission {} was accepted. ", run.counts.submissions),
+        EndReason::OutOfSubmissions => "The last submission was not accepted. ".to_owned(),
+        _ => String::new(),
+    };
+    let (outcome, reason) = (text::name_of(run.outcome), text::name_of(run.end.end_reason));
+    format!("{cause}The run is over: {outcome} ({reason}), after {:.0} s.", run.elapsed_seconds)
 }
 
 fn describe(standing: Standing) -> String {

@@ -1,7 +1,9 @@
 //! A trace as the conversation that it was.
 
 use crate::error::bad_input;
-use crate::record::{CommandResult, Event, Judgement, RunRecord, Spend, StoredRun};
+use crate::record::{
+    CommandResult, Event, Judgement, Protocol, ReplyForm, RunRecord, Spend, StoredRun,
+};
 use crate::report::{Run, Runs};
 use anyhow::Result;
 use jiff::Timestamp;
@@ -18,6 +20,7 @@ pub struct Transcript {
     pub turns: Vec<Turn>,
 }
 
+#[derive(Default)]
 pub struct Turn {
     pub time: Timestamp,
     pub reply: String,
@@ -44,6 +47,9 @@ impl Transcript {
             Self { ended: record.setup.started, record, prompts: None, turns: Vec::new() };
         for line in stored.lines {
             transcript.ended = line.time;
+            if transcript.begins_a_turn_unseen(&line.event) {
+                transcript.turns.push(Turn { time: line.time, ..Turn::default() });
+            }
             match (line.event, transcript.turns.last_mut()) {
                 (Event::Prompt { system, user, .. }, _) => {
                     transcript.prompts = Some([system, user])
@@ -52,13 +58,10 @@ impl Transcript {
                     transcript.turns.push(Turn {
                         time: line.time,
                         reply: text,
-                        is_refused: form == crate::record::ReplyForm::Refused,
+                        is_refused: form == ReplyForm::Refused,
                         model_seconds: duration_seconds,
                         spend,
-                        command: None,
-                        result: None,
-                        observation: None,
-                        verdicts: Vec::new(),
+                        ..Turn::default()
                     })
                 }
                 (Event::Command { command, reason, .. }, Some(turn)) => {
@@ -71,6 +74,16 @@ impl Transcript {
             }
         }
         Ok(transcript)
+    }
+
+    /// Outside the agent loop there are no replies, so a turn begins with whatever follows the last.
+    fn begins_a_turn_unseen(&self, event: &Event) -> bool {
+        self.record.setup.protocol != Protocol::Json
+            && matches!(
+                event,
+                Event::Command { .. } | Event::Observation { .. } | Event::Verdict { .. }
+            )
+            && self.turns.last().is_none_or(|turn| turn.observation.is_some())
     }
 }
 

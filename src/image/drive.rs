@@ -1,6 +1,6 @@
 //! Small read-only drives, made from a list of files.
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::process::MKFS_EROFS;
 use crate::{digest, files};
 use anyhow::Result;
@@ -67,5 +67,5 @@ pub async fn prepare(cache: &Cache, contents: &[DriveFile]) -> Result<PathBuf> {
             .await?;
         Ok(std::fs::remove_dir_all(tree)?)
     };
-    Ok(cache.entry("drives", &digest_of(contents), build).await?.join(FILE))
+    Ok(cache.entry(Kind::Drives, &digest_of(contents), build).await?.join(FILE))
 }

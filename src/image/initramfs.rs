@@ -1,7 +1,7 @@
 //! Packs the guest's init, its loader and libraries, and the kernel's modules.
 
 use super::kernel::Kernel;
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::process::LDD;
 use crate::{digest, files};
 use anyhow::Result;
@@ -24,7 +24,7 @@ pub async fn prepare(cache: &Cache, init: &Path, kernel: &Kernel) -> Result<Path
     }
     let archive = pack(&contents)?;
     let write = async |folder: &Path| files::write(&folder.join(FILE), &archive);
-    Ok(cache.entry("initramfs", &digest::of_bytes(&archive), write).await?.join(FILE))
+    Ok(cache.entry(Kind::Initramfs, &digest::of_bytes(&archive), write).await?.join(FILE))
 }
 
 /// The loader keeps its path. Libraries go to `/lib`, where the kernel's command line points it.

@@ -1,6 +1,6 @@
 //! The guest kernel, as an ELF file, with the modules that a guest needs.
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::process::{MMDEBSTRAP, Programs};
 use crate::progress::Step;
 use crate::user_file::Format;
@@ -49,8 +49,6 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub(crate) const KIND: &str = "kernels";
-
     pub(super) async fn prepare(
         cache: &Cache,
         programs: &Programs,
@@ -66,7 +64,7 @@ impl Kernel {
                 Self { format: Format::CURRENT, version, sha256, folder: folder.to_owned() };
             files::write_json(&folder.join(MANIFEST_FILE), &kernel)
         };
-        Self::open(&cache.entry(Self::KIND, &kind.key(), build).await?)
+        Self::open(&cache.entry(Kind::Kernels, &kind.key(), build).await?)
     }
 
     pub(crate) fn open(folder: &Path) -> Result<Self> {

@@ -5,15 +5,13 @@
 
 use super::recipe::{BUILT_IN_IMAGES, ListedTool, Recipe};
 use super::{GuestFiles, Kernel, ToolImage};
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::error::{Blame, bad_input};
 use crate::user_file::Format;
 use crate::{files, text};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
-
-const KIND: &str = "image-names";
 
 /// Where an image comes from.
 #[derive(Debug)]
@@ -53,7 +51,7 @@ impl ImageSource {
 
     /// The built-in ones come first.
     pub fn names(cache: &Cache) -> Result<Vec<String>> {
-        let records = files::list(&cache.folder(KIND)?)?;
+        let records = files::list(&cache.folder(Kind::ImageNames)?)?;
         let names = records.iter().filter_map(|path| path.file_name()?.to_str());
         let names = names.filter_map(|name| name.strip_suffix(".json"));
         let built_in = BUILT_IN_IMAGES.map(|(name, _)| name);
@@ -63,14 +61,20 @@ impl ImageSource {
 
     /// Its image and kernel, if there is nothing left to build or download.
     pub fn cached(&self, cache: &Cache) -> Result<Option<(ToolImage, Kernel)>> {
+        let [image, kernel] = self.parts(cache);
+        let parts = image.zip(kernel);
+        parts
+            .map(|(image, kernel)| Ok((ToolImage::open(&image)?, Kernel::open(&kernel)?)))
+            .transpose()
+    }
+
+    /// The entries of its image and of its kernel, as far as the cache has them.
+    pub fn parts(&self, cache: &Cache) -> [Option<PathBuf>; 2] {
         let (image, kernel) = match self {
             Self::Recipe(recipe) => (ToolImage::key(recipe), recipe.kernel.key()),
             Self::Stored(stored) => (stored.image.clone(), stored.kernel.clone()),
         };
-        let parts = cache.find(ToolImage::KIND, &image).zip(cache.find(Kernel::KIND, &kernel));
-        parts
-            .map(|(image, kernel)| Ok((ToolImage::open(&image)?, Kernel::open(&kernel)?)))
-            .transpose()
+        [cache.find(Kind::Images, &image), cache.find(Kind::Kernels, &kernel)]
     }
 
     /// The key of the Firecracker that must be used with it.
@@ -95,7 +99,7 @@ impl ImageSource {
         stored.save(cache)
     }
 
-    /// Frees a name. The image's files stay in the cache.
+    /// Frees a name. The image's files stay in the cache until they are pruned.
     pub fn forget(cache: &Cache, name: &str) -> Result<()> {
         match Self::named(cache, name)? {
             Self::Recipe(_) => Err(bad_input!("the image {name:?} is built in")),
@@ -108,7 +112,8 @@ impl StoredImage {
     /// Takes the name from any image that had it.
     pub(crate) fn save(&self, cache: &Cache) -> Result<()> {
         let path = record_path(cache, &self.name)?;
-        let partial = tempfile::NamedTempFile::new_in(cache.folder(KIND)?)?.into_temp_path();
+        let partial =
+            tempfile::NamedTempFile::new_in(cache.folder(Kind::ImageNames)?)?.into_temp_path();
         files::write_json(&partial, self)?;
         files::sync(&partial)?;
         partial.persist(&path).with_context(|| format!("writing {}", path.display()))
@@ -117,5 +122,5 @@ impl StoredImage {
 
 fn record_path(cache: &Cache, name: &str) -> Result<PathBuf> {
     text::check_plain_name("its name", name).blame(format!("the image {name:?}"))?;
-    Ok(cache.folder(KIND)?.join(format!("{name}.json")))
+    Ok(cache.folder(Kind::ImageNames)?.join(format!("{name}.json")))
 }

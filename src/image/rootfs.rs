@@ -1,7 +1,7 @@
 //! The tool image, which `rootfs/build` makes from a recipe.
 
 use super::{drive, recipe::Recipe};
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::error::{Blame, bad_input};
 use crate::process::{MKFS_EROFS, MMDEBSTRAP, NEWUIDMAP, Programs, TAR};
 use crate::progress::Step;
@@ -33,7 +33,6 @@ pub struct ToolImage {
 }
 
 impl ToolImage {
-    pub(crate) const KIND: &str = "images";
     pub(crate) const FILE: &str = "image.erofs";
 
     pub(super) fn key(recipe: &Recipe) -> String {
@@ -46,7 +45,7 @@ impl ToolImage {
         recipe: &Recipe,
     ) -> Result<Self> {
         let build = async |folder: &Path| build(folder, programs, recipe).await;
-        Self::open(&cache.entry(Self::KIND, &Self::key(recipe), build).await?)
+        Self::open(&cache.entry(Kind::Images, &Self::key(recipe), build).await?)
     }
 
     /// Copies in what `rootfs/build` has made of `recipe` in `built`.
@@ -64,7 +63,7 @@ impl ToolImage {
             }
             describe(folder).map(drop)
         };
-        cache.entry(Self::KIND, &Self::key(recipe), copy).await.map(drop)
+        cache.entry(Kind::Images, &Self::key(recipe), copy).await.map(drop)
     }
 
     pub(crate) fn open(folder: &Path) -> Result<Self> {

@@ -4,22 +4,21 @@ mod agenda;
 mod capacity;
 mod dispatch;
 
-pub use agenda::Agenda;
+pub use agenda::{Agenda, Turn};
 pub use capacity::{MAX_JOBS, allow_descriptors, jobs};
 pub use dispatch::{Dispatcher, Status, Stop};
 
-use crate::agent::{Agent, Prompts};
-use crate::attempt::{self, Limits, Setting};
+use crate::agent::Agent;
+use crate::attempt::{self, Attempt, Limits, Prompts, Setting};
 use crate::model::{ModelChoice, Spending};
 use crate::oracle::Oracle;
 use crate::record::{
-    ListedTask, Plan, Platform, Results, RunIdentity, RunRecord, RunSetup, Shard, Trace,
-    Unavailable,
+    Cell, End, ListedTask, Plan, Platform, Prospect, Protocol, Results, ResultsFolder, RunIdentity,
+    RunRecord, RunSetup, Shard, Trace, Unavailable,
 };
 use crate::sandbox::Sandboxes;
-use crate::suite::{Provenance, Suite};
+use crate::suite::{Provenance, Selection, Suite};
 use crate::{digest, host, progress, text};
-use agenda::Turn;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,7 +38,7 @@ pub struct Matrix {
     /// By label.
     pub seeds: BTreeMap<String, String>,
     /// Where `verify` looks for the tasks, if they were not generated for this run.
-    pub suite_folder: Option<PathBuf>,
+    suite_folder: Option<PathBuf>,
     /// Tasks that were asked for, and are left out.
     pub skipped: Vec<Unavailable>,
     platform: Platform,
@@ -88,6 +87,17 @@ impl Matrix {
         }
     }
 
+    pub async fn load_tasks(
+        &mut self,
+        selection: Selection,
+        stored: Option<&Results>,
+    ) -> Result<()> {
+        (self.suite_folder, self.skipped) = (selection.folder.clone(), selection.missing.clone());
+        let suites = selection.load(&self.sandboxes).await?;
+        self.add_suites(suites, stored);
+        Ok(())
+    }
+
     /// Skips what cannot be scored here. A seed keeps the label that it has in `stored`.
     pub fn add_suites(&mut self, suites: Vec<Suite>, stored: Option<&Results>) {
         let mut labels = stored.map(|stored| stored.plan.seeds.clone()).unwrap_or_default();
@@ -108,6 +118,16 @@ impl Matrix {
         }
     }
 
+    /// The first repeat of the first model and task that still needs a run.
+    pub fn first_open_repeat(&self, stored: Option<&Results>) -> u32 {
+        let is_open = |repeat: &u32| {
+            let cell = Cell::new(self.tasks[0].key(), &self.models[0].name, *repeat);
+            stored
+                .is_none_or(|stored| matches!(stored.ledger.prospect(&cell), Prospect::Due { .. }))
+        };
+        (1..u32::MAX).find(is_open).unwrap_or(u32::MAX)
+    }
+
     /// What `matrix.json` is to say. Fails if these runs could not stand beside the `stored` ones.
     pub fn plan(&self, shard: Option<Shard>, stored: Option<&Results>) -> Result<Plan> {
         let mut plan = self.describe(shard)?;
@@ -125,13 +145,14 @@ impl Matrix {
     pub async fn check_tasks(&self, agenda: &Agenda) -> Result<()> {
         let pairs = BTreeSet::from_iter(agenda.turns().map(|turn| (turn.task, turn.model)));
         for &(task, model) in &pairs {
-            self.models[model].for_task(self.tasks[task].oracle.task())?;
+            let (oracle, choice) = (&self.tasks[task].oracle, &self.models[model]);
+            self.prompts.check(oracle, self.limits, choice.protocol())?;
+            if choice.protocol() == Protocol::Json {
+                choice.for_task(oracle.task())?;
+            }
         }
-        let tasks = BTreeSet::from_iter(pairs.iter().map(|&(task, _)| task));
-        let oracles = || tasks.iter().map(|&task| &self.tasks[task].oracle);
-        oracles().try_for_each(|oracle| self.prompts.check(oracle, self.limits))?;
-        for oracle in oracles() {
-            oracle.ensure_sound(&self.sandboxes).await?;
+        for task in BTreeSet::from_iter(pairs.iter().map(|&(task, _)| task)) {
+            self.tasks[task].oracle.ensure_sound(&self.sandboxes).await?;
         }
         Ok(())
     }
@@ -180,6 +201,7 @@ impl Matrix {
                 attempt,
                 backend: self.sandboxes.backend(),
             },
+            protocol: choice.protocol(),
             started: jiff::Timestamp::now(),
             budget: self.limits.budget_for(oracle.task()),
             model_setup: choice.setup.clone(),
@@ -195,13 +217,31 @@ impl Matrix {
         spending: &Spending,
         interrupt: &CancellationToken,
     ) -> Result<RunRecord> {
-        let (oracle, choice) = (&self.tasks[turn.task].oracle, &self.models[turn.model]);
-        let model = choice.for_task(oracle.task())?;
-        let agent = Agent { choice, model: &*model, prompts: &self.prompts, spending };
-        let setting = Setting { sandboxes: &self.sandboxes, oracle, limits: self.limits };
-        let trace = Trace::create(folder, setup)?;
+        let (setting, choice) = (self.setting_of(turn), &self.models[turn.model]);
+        let model = choice.for_task(setting.oracle.task())?;
+        let (agent, trace) =
+            (Agent { choice, model: &*model, spending }, Trace::create(folder, setup)?);
         attempt::conduct(setting, trace, interrupt, async |attempt| agent.drive(attempt).await)
             .await
+    }
+
+    /// Makes and stores one run that a person or an MCP client drives.
+    pub async fn conduct_under(
+        &self,
+        turn: Turn,
+        folder: &mut ResultsFolder,
+        interrupt: &CancellationToken,
+        driver: impl AsyncFnOnce(&mut Attempt<'_>) -> End,
+    ) -> Result<RunRecord> {
+        let trace = folder.begin_run(self.setup_of(turn))?;
+        let record = attempt::conduct(self.setting_of(turn), trace, interrupt, driver).await?;
+        folder.append(&record)?;
+        folder.close().map(|()| record)
+    }
+
+    fn setting_of(&self, turn: Turn) -> Setting<'_> {
+        let Self { sandboxes, prompts, limits, .. } = self;
+        Setting { sandboxes, oracle: &self.tasks[turn.task].oracle, prompts, limits: *limits }
     }
 
     fn describe(&self, shard: Option<Shard>) -> Result<Plan> {

@@ -9,7 +9,7 @@ use super::script::Script;
 use super::variables::Variables;
 use crate::digest;
 use crate::error::{Blame, bad_input};
-use crate::record::ModelSetup;
+use crate::record::{ModelSetup, Protocol};
 use crate::task::Task;
 use crate::user_file::{self, Format};
 use anyhow::{Context, Result, bail, ensure};
@@ -23,6 +23,7 @@ use std::sync::Arc;
 const BUILT_IN_FILE: &str = include_str!("../../configs/models.yaml");
 const REFERENCE: &str = "reference";
 const SCRIPT_PREFIX: &str = "script:";
+const HUMAN: &str = "human";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,6 +56,8 @@ pub(super) enum Source {
     Reference,
     Script(Vec<String>),
     Provider(Arc<Provider>),
+    /// Someone who drives a run without the agent loop.
+    Outside(Protocol),
 }
 
 /// How a model is to be called.
@@ -93,12 +96,25 @@ impl Policy {
 }
 
 impl ModelChoice {
+    /// Stands for a person or an MCP client in plans and records.
+    pub fn outsider(name: &str, protocol: Protocol) -> Self {
+        Self::built_in(name, json!({"built_in": protocol}), Source::Outside(protocol))
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        match self.source {
+            Source::Outside(protocol) => protocol,
+            _ => Protocol::Json,
+        }
+    }
+
     /// The model for one run.
     pub fn for_task(&self, task: &Task) -> Result<Arc<dyn Model>> {
         Ok(match &self.source {
             Source::Reference => Arc::new(Script::reference(task)?),
             Source::Script(replies) => Arc::new(Script::new(replies.clone())),
             Source::Provider(provider) => provider.clone(),
+            Source::Outside(_) => bail!("{} cannot be called", self.name),
         })
     }
 
@@ -144,6 +160,8 @@ pub fn choose(
         }
         chosen.push(if name == REFERENCE {
             ModelChoice::built_in(name, json!({"built_in": REFERENCE}), Source::Reference)
+        } else if is_a_person(name) {
+            ModelChoice::outsider(name, Protocol::Human)
         } else if let Some(path) = name.strip_prefix(SCRIPT_PREFIX) {
             let replies = user_file::read_lines(Path::new(path))?;
             let description = json!({"built_in": "script", "sha256": digest::of_parts(&replies)});
@@ -153,6 +171,11 @@ pub fn choose(
         });
     }
     Ok(chosen)
+}
+
+/// `human`, or `human:NAME` to tell several apart.
+fn is_a_person(name: &str) -> bool {
+    name.split(':').next() == Some(HUMAN)
 }
 
 struct Catalogue {
@@ -228,7 +251,8 @@ impl ModelsFile {
             self.providers.insert(name, entry);
         }
         for (name, entry) in own.models {
-            let is_free = name != REFERENCE && !name.starts_with(SCRIPT_PREFIX);
+            let is_free =
+                name != REFERENCE && !name.starts_with(SCRIPT_PREFIX) && !is_a_person(&name);
             ensure!(is_free, "the name {name:?} is built in; choose another");
             entry.check().with_context(|| format!("the model {name:?}"))?;
             self.models.insert(name.clone(), entry);
@@ -246,7 +270,7 @@ impl ModelsFile {
             (None, Some((provider, model))) => (Entry::of_model(model), vec![provider.to_owned()]),
             (None, None) => {
                 return Err(bad_input!(
-                    "there is no model {name:?}; choose from {REFERENCE}, {SCRIPT_PREFIX}FILE, {}, \
+                    "there is no model {name:?}; choose from {REFERENCE}, {HUMAN}, {SCRIPT_PREFIX}FILE, {}, \
                      write PROVIDER/MODEL, or define it in a --models-file",
                     list(&self.models)
                 ));

@@ -8,6 +8,7 @@ use super::audit::{self, Shortcut};
 use super::checker::Checker;
 use super::controls::{Input, LoadedControl};
 use super::invocation::Answer;
+use crate::cache::Kind;
 use crate::error::{BadInput, bad_input};
 use crate::progress::{self, Step};
 use crate::record::{Judgement, Verdict};
@@ -17,7 +18,6 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-const CACHE_KIND: &str = "sound-tasks";
 /// How often a good control must be accepted, to expose a verdict that depends on chance.
 const ROUNDS: usize = 3;
 
@@ -51,7 +51,7 @@ impl Oracle {
         let checkup = self.examine(sandboxes, &controls, true).await?;
         if checkup.ok {
             let key = self.soundness_key(sandboxes, &controls)?;
-            sandboxes.cache().entry(CACHE_KIND, &key, async |_| Ok(())).await?;
+            sandboxes.cache().entry(Kind::SoundTasks, &key, async |_| Ok(())).await?;
         }
         Ok(checkup)
     }
@@ -68,7 +68,7 @@ impl Oracle {
             )),
         };
         let key = self.soundness_key(sandboxes, &controls)?;
-        sandboxes.cache().entry(CACHE_KIND, &key, examine).await?;
+        sandboxes.cache().entry(Kind::SoundTasks, &key, examine).await?;
         for warning in missing_controls(&controls) {
             progress::note(format!("warning: {}: {warning}", self.task.id()));
         }

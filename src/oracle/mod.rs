@@ -73,8 +73,10 @@ impl Oracle {
             task.verify(name, sha256).context("requires.sha256")?;
         }
         let digest = digest::of_bytes(text);
-        let usernames =
-            definition.usernames.as_ref().map(|usernames| usernames::resolve(usernames, &digest));
+        let usernames = definition
+            .usernames
+            .as_ref()
+            .map(|usernames| usernames::resolve(usernames, &usernames::seed_of(text)));
         let usernames = usernames.transpose()?.unwrap_or_default();
         Ok(Self { task, definition, usernames, digest, has_loaded: OnceLock::new() })
     }

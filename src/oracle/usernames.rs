@@ -1,7 +1,7 @@
 //! The hidden usernames of a keygen task. They are the same at every scoring.
 
 use super::alphabet::Alphabet;
-use crate::user_file::OneOrList;
+use crate::user_file::{self, OneOrList};
 use anyhow::{Result, ensure};
 use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -28,6 +28,12 @@ impl Default for Sample {
         let alphabet = "a-z".to_owned().try_into().expect("the alphabet is valid");
         Self { alphabet, min_length: 3, max_length: 10, count: 8, seed: None }
     }
+}
+
+/// The text of an oracle is as secret as the names must be. Its comments and spacing must not
+/// change a verdict, so they are left out.
+pub fn seed_of(oracle: &str) -> String {
+    oracle.lines().map(user_file::without_comment).flat_map(str::split_whitespace).collect()
 }
 
 pub fn resolve(usernames: &Usernames, default_seed: &str) -> Result<Vec<String>> {
@@ -90,6 +96,13 @@ mod tests {
             resolve("{alphabet: a-c_0-9, count: 3, seed: x}").unwrap(),
             ["06704cb2_1", "2ba1", "b39a2b"]
         );
+    }
+
+    #[test]
+    fn comments_and_spacing_draw_the_same_names() {
+        for oracle in ["usernames: {count: 8}", "# mine\n\nusernames:  { count: 8 }  # few\n"] {
+            assert_eq!(super::seed_of(oracle), "usernames:{count:8}");
+        }
     }
 
     #[test]

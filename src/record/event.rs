@@ -64,7 +64,7 @@ pub enum Event {
         tool_categories: BTreeSet<ToolCategory>,
     },
     CommandResult(CommandResult),
-    /// The VM failed in a command, after waiting so long for a processor.
+    /// How long the VM waited for a processor in a command that it failed in, or in a person's shell.
     CpuWait {
         wait_seconds: f64,
     },
@@ -92,7 +92,7 @@ pub enum Event {
         judgement: Judgement,
         scoring_seconds: f64,
     },
-    /// What the model was told, word for word.
+    /// What the model was told, word for word; or what a person's terminal showed.
     Observation {
         text: String,
     },

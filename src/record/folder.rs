@@ -87,6 +87,14 @@ impl ResultsFolder {
         Ok(folder)
     }
 
+    /// The folder that [`Self::open`] gave, or else a new one, with `plan` as its plan.
+    pub fn with_plan(opened: Option<Self>, path: &Path, plan: Plan) -> Result<Self> {
+        match opened {
+            Some(mut folder) => folder.set_plan(plan).map(|()| folder),
+            None => Self::create(path, plan),
+        }
+    }
+
     /// `None` if there are no results yet. Nothing is changed; call [`Self::recover`] before writing.
     pub fn open(path: &Path) -> Result<Option<Self>> {
         if !path.join(MATRIX_FILE).exists() {
@@ -127,7 +135,7 @@ impl ResultsFolder {
             records.extend(recovered.with_context(|| format!("recovering the run {id}"))?);
         }
         records.sort_by_key(|record| record.setup.identity.attempt);
-        records.iter().try_for_each(|record| self.append(record).map(drop))?;
+        records.iter().try_for_each(|record| self.append(record))?;
         if !records.is_empty() {
             progress::note(format!("Runs recovered from their traces: {}", records.len()));
         }
@@ -164,7 +172,7 @@ impl ResultsFolder {
     }
 
     /// Adds a run whose files are complete.
-    pub fn append(&mut self, record: &RunRecord) -> Result<&Entry> {
+    pub fn append(&mut self, record: &RunRecord) -> Result<()> {
         self.append_line(&(serde_json::to_string(record)? + "\n"))
     }
 
@@ -173,10 +181,10 @@ impl ResultsFolder {
         let folder = self.make_room_for(run_id)?;
         files::copy_folder(&source.join(RUNS_FOLDER).join(run_id), &folder)?;
         files::sync(&folder)?;
-        self.append_line(line).map(drop)
+        self.append_line(line)
     }
 
-    fn append_line(&mut self, line: &str) -> Result<&Entry> {
+    fn append_line(&mut self, line: &str) -> Result<()> {
         let entry: Entry = serde_json::from_str(line)?;
         let files = files::list(&self.run_folder(&entry.run_id))?;
         self.manifest()?.add(&files)?;

@@ -143,7 +143,7 @@ impl Diagnosis {
             EndReason::Refusal => (Refusal, "the provider marked the last call as refused"),
             EndReason::SandboxBroken => (DynamicExecutionFailure, "the sandbox broke"),
             EndReason::GaveUp => {
-                (InvalidSubmissionProtocol, "the model said done with nothing accepted")
+                (InvalidSubmissionProtocol, "the agent stopped with nothing accepted")
             }
             _ => (Timeout, "the budget ran out, and no other rule applies"),
         };

@@ -161,12 +161,12 @@ impl Ledger {
     pub(super) fn read(results: &Path) -> Result<(Self, Extent)> {
         let mut ledger = Self::default();
         let extent = lines::read_lines(&results.join(RUNS_FILE), |line| {
-            ledger.add(serde_json::from_str(line)?).map(drop)
+            ledger.add(serde_json::from_str(line)?)
         })?;
         Ok((ledger, extent))
     }
 
-    pub(super) fn add(&mut self, entry: Entry) -> Result<&Entry> {
+    pub(super) fn add(&mut self, entry: Entry) -> Result<()> {
         let (cell, last) = (entry.cell(), self.entries.len());
         let standing = self.standings.entry(entry.model.clone()).or_default();
         let mut faults = u32::from(entry.end_reason.is_a_fault());
@@ -189,7 +189,7 @@ impl Ledger {
         standing.undiscounted_cost += entry.amount(entry.undiscounted_cost_usd);
         self.histories.insert(cell, History { last, faults });
         self.entries.push(entry);
-        Ok(&self.entries[last])
+        Ok(())
     }
 
     /// Every attempt, in the order in which they ended.

@@ -24,7 +24,7 @@ pub use ledger::{Cell, Entry, Ledger, MAX_RERUNS_FOR_FAULTS, Prospect, Standing}
 pub use lines::{read_lines, read_stored};
 pub use manifest::{MANIFEST_FILE, Manifest};
 pub use plan::{ListedTask, Plan, Unavailable};
-pub use setup::{Budget, ModelSetup, Platform, RunIdentity, RunSetup};
+pub use setup::{Budget, ModelSetup, Platform, Protocol, RunIdentity, RunSetup};
 pub use shard::Shard;
 pub use stored_run::StoredRun;
 pub use summary::{Outcome, RunRecord};

@@ -8,6 +8,8 @@ use serde_json::Value;
 pub struct RunSetup {
     #[serde(flatten)]
     pub identity: RunIdentity,
+    #[serde(default)]
+    pub protocol: Protocol,
     pub started: jiff::Timestamp,
     #[serde(flatten)]
     pub budget: Budget,
@@ -29,6 +31,19 @@ pub struct RunIdentity {
     pub repeat: u32,
     pub attempt: u32,
     pub backend: Backend,
+}
+
+/// Who drives a run, and how. Runs under different protocols are not like for like.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Protocol {
+    /// The paper's loop, in which the harness calls a model and each reply is a JSON object.
+    #[default]
+    Json,
+    /// An MCP client. The harness sees its commands, but not its model.
+    Mcp,
+    /// A person at a terminal. The harness sees the screen, but no commands.
+    Human,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

@@ -2,8 +2,8 @@
 
 use super::label::{Diagnosis, FailureLabel};
 use super::{
-    Budget, End, EndReason, Event, FaultKind, ReplyForm, RunSetup, Spend, ToolCategory, Usage,
-    Verdict,
+    Budget, End, EndReason, Event, FaultKind, Protocol, ReplyForm, RunSetup, Spend, ToolCategory,
+    Usage, Verdict,
 };
 use crate::isolation::Confinement;
 use crate::starvation;
@@ -233,8 +233,13 @@ impl Tally {
             self.cpu_wait_seconds.is_some_and(|wait| starvation::matters(wait, elapsed_seconds));
         // An accepted submission is always the last.
         let passed = outcome == Outcome::Passed;
+        // The labels go by commands, and a terminal shows none.
+        let has_label = outcome == Outcome::Failed && setup.protocol != Protocol::Human;
         let (failure_label, failure_evidence) =
-            (outcome == Outcome::Failed).then(|| self.diagnosis.conclude(end.end_reason)).unzip();
+            has_label.then(|| self.diagnosis.conclude(end.end_reason)).unzip();
+        let usage_complete = setup.protocol == Protocol::Json
+            && self.accounted_calls == self.counts.model_calls
+            && !self.has_unreported_tries;
         RunRecord {
             format: Format::CURRENT,
             setup,
@@ -253,8 +258,7 @@ impl Tally {
             starved: outcome == Outcome::Failed && (has_waited || self.has_starved_step),
             usage: self.usage,
             total_tokens: self.usage.total(),
-            usage_complete: self.accounted_calls == self.counts.model_calls
-                && !self.has_unreported_tries,
+            usage_complete,
             cost_usd: self.cost_usd,
             undiscounted_cost_usd: self.undiscounted_cost_usd,
             counts: self.counts,

@@ -69,6 +69,10 @@ impl Trace {
         files::write(&path, console).and_then(|()| files::sync(&path))
     }
 
+    pub fn setup(&self) -> &RunSetup {
+        &self.setup
+    }
+
     pub fn folder(&self) -> &Path {
         &self.folder
     }

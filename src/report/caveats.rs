@@ -2,6 +2,7 @@
 
 use super::row::Row;
 use super::source::{Run, Runs};
+use crate::record::Protocol;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use ustr::{Ustr, UstrMap, UstrSet};
@@ -133,12 +134,22 @@ pub fn notes(runs: &Runs, accounts: &[Account]) -> Vec<String> {
         ("unlike budgets on", varying(runs, |row| (row.task, row.budget()))),
         (
             "unlike models or options under the name of",
-            varying(runs, |row| (row.model, (row.requested_model, row.request_parameters))),
+            varying(runs, |row| {
+                (row.model, (row.requested_model, row.request_parameters, row.protocol()))
+            }),
         ),
         ("unlike files or oracles of", runs.changed_tasks.iter().map(String::as_str).collect()),
     ];
     for (what, names) in unlike.into_iter().filter(|(_, names)| !names.is_empty()) {
         notes.push(format!("These runs pool {what} {}.", listed(names.into_iter())));
+    }
+    for (protocol, how) in [
+        (Protocol::Mcp, "Run through MCP, with a loop and a model that the harness did not see"),
+        (Protocol::Human, "Run by a person at a terminal"),
+    ] {
+        let rows = runs.scoring().filter(|row| row.protocol() == protocol);
+        let names = BTreeSet::from_iter(rows.map(|row| row.model.as_str()));
+        notes.extend((!names.is_empty()).then(|| format!("{how}: {}.", listed(names.into_iter()))));
     }
     if runs.trusts_labels {
         notes.push(

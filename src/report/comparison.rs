@@ -51,7 +51,13 @@ impl<'a> Side<'a> {
                 let (next_cell, next_setting) = (cells.len(), settings.len());
                 let number = *cells.entry((cell, copy)).or_insert(next_cell);
                 let conditions = *settings
-                    .entry((&row.cpu, &row.backend, &row.image_sha256, row.budget()))
+                    .entry((
+                        &row.cpu,
+                        &row.backend,
+                        &row.image_sha256,
+                        row.budget(),
+                        row.protocol(),
+                    ))
                     .or_insert(next_setting);
                 runs.resize(runs.len().max(number + 1), None);
                 runs[number] =
@@ -109,7 +115,9 @@ impl Comparison {
             if p_value < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p_value:.3}") };
         let plural = if *tasks == 1 { "" } else { "s" };
         let warning = (*unlike_pairs > 0).then(|| {
-            format!(" In {unlike_pairs} of {pairs} pairs, the hosts or budgets were unlike.")
+            format!(
+                " In {unlike_pairs} of {pairs} pairs, the hosts, budgets or protocols were unlike."
+            )
         });
         format!("{finding} ({p_value}, {tasks} task{plural}).{}", warning.unwrap_or_default())
     }

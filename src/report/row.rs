@@ -1,6 +1,6 @@
 //! One attempt, as a line of `runs.jsonl` or a row of a CSV gives it. Both have the same columns.
 
-use crate::record::Outcome;
+use crate::record::{Outcome, Protocol};
 use crate::text;
 use crate::user_file::Format;
 use serde::Deserialize;
@@ -69,6 +69,7 @@ columns! {
     repeat: Option<u64>,
     attempt: Option<u64>,
     backend: Option<Ustr>,
+    protocol: Option<Protocol>,
     outcome: Outcome,
     passed_on: Option<u64>,
     end_reason: Option<Ustr>,
@@ -145,6 +146,23 @@ impl Row {
         ]
     }
 
+    pub fn protocol(&self) -> Protocol {
+        self.protocol.unwrap_or_default()
+    }
+
+    /// A record counts what the harness saw, so its zeros would pass for measurements.
+    fn forget_the_unseen(&mut self) {
+        if self.protocol() != Protocol::Json && self.usage_complete == Some(false) {
+            (self.total_tokens, self.input_tokens, self.output_tokens) = (None, None, None);
+            (self.cached_tokens, self.cache_write_tokens, self.reasoning_tokens) =
+                (None, None, None);
+            (self.model_calls, self.model_seconds) = (None, None);
+        }
+        if self.protocol() == Protocol::Human {
+            (self.commands, self.command_seconds, self.tool_categories) = (None, None, None);
+        }
+    }
+
     /// Fills in what follows from the other columns, and refuses what contradicts them.
     pub fn complete(mut self) -> Result<Self, &'static str> {
         let times = [
@@ -169,6 +187,7 @@ impl Row {
         {
             *name = name.to_ascii_lowercase().into();
         }
+        self.forget_the_unseen();
         if self.outcome != Outcome::Passed {
             return self
                 .passed_on
@@ -290,6 +309,17 @@ impl Field for Outcome {
     fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
         Self::deserialize(Value::from(text.to_ascii_lowercase()))
             .map_err(|_| "write passed, failed or quarantined")
+    }
+
+    fn show(&self) -> String {
+        text::name_of(self)
+    }
+}
+
+impl Field for Protocol {
+    fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
+        Self::deserialize(Value::from(text.to_ascii_lowercase()))
+            .map_err(|_| "write json, mcp or human")
     }
 
     fn show(&self) -> String {

@@ -56,6 +56,17 @@ impl Command {
         Self { spawn, input: Vec::new(), timeout }
     }
 
+    /// Why [`Self::shell`] could not run `script`.
+    pub fn check_script(script: &str) -> Result<(), &'static str> {
+        match script {
+            _ if script.trim().is_empty() => Err("the command is empty"),
+            // Linux takes no longer argument than 128 KiB.
+            _ if script.len() > 120 << 10 => Err("the command is longer than 120 KiB"),
+            _ if script.contains('\0') => Err("the command holds a NUL character"),
+            _ => Ok(()),
+        }
+    }
+
     /// Runs `script` in a login shell, as an agent's commands are run.
     pub fn shell(script: &str, timeout: Duration) -> Self {
         Self::new(["bash", "-lc", script], timeout)

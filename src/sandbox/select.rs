@@ -5,7 +5,7 @@
 
 use super::Sandboxes;
 use super::factory::Factory;
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::image::{GuestFiles, ImageSource};
 use crate::isolation::Confinement;
 use crate::process::Programs;
@@ -91,7 +91,7 @@ impl Factory {
             text::name_of(self.launcher.confinement()).as_bytes(),
             self.files.kernel.sha256.as_bytes(),
         ]);
-        let folder = self.cache.folder("probes")?;
+        let folder = self.cache.folder(Kind::Probes)?;
         let (works, fails) =
             (folder.join(format!("{key}.works")), folder.join(format!("{key}.fails")));
         if works.exists() {

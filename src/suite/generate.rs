@@ -30,8 +30,10 @@ pub async fn generate_into(
         return Err(bad_input!("{}: not an empty folder; choose another --out", out.display()));
     }
     files::create_private_folder(out).blame("--out")?;
-    let partial =
-        tempfile::Builder::new().prefix(".partial-").tempdir_in(out).blame(out.display())?;
+    let partial = tempfile::Builder::new()
+        .prefix(files::PARTIAL_PREFIX)
+        .tempdir_in(out)
+        .blame(out.display())?;
     let sandboxes = sandboxes.await?;
     let mut generator = Generator::new(&sandboxes, seed);
     for id in ids {

@@ -15,6 +15,7 @@ pub use public::{Origin, PublicTask};
 pub use selection::Selection;
 pub use templates::{Provenance, public_ids, template_ids};
 
+use crate::cache::Kind;
 use crate::error::{Blame, bad_input};
 use crate::files;
 use crate::oracle::Oracle;
@@ -28,8 +29,6 @@ use std::path::Path;
 /// The seed of the suite that commands use when they are given none. It is public.
 pub const DEFAULT_SEED: &str = "dev";
 const MANIFEST_FILE: &str = "suite.json";
-/// Each entry of this kind is a suite of one task.
-const CACHE_KIND: &str = "tasks";
 
 /// Written by the generator, on the private side of the suite.
 #[derive(Debug, Serialize, Deserialize)]
@@ -89,7 +88,7 @@ impl Suite {
             let key = generator.cache_key(id)?;
             let entry = sandboxes
                 .cache()
-                .entry(CACHE_KIND, &key, async |folder| generator.write(id, folder).await)
+                .entry(Kind::Tasks, &key, async |folder| generator.write(id, folder).await)
                 .await?;
             oracles.push(Oracle::load(Task::load(&entry, id)?)?);
         }

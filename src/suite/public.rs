@@ -2,7 +2,7 @@
 //! their authors, so each user fetches them into the cache.
 
 use super::templates::Template;
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::error::bad_input;
 use crate::image::drive::{self, DriveFile};
 use crate::oracle::{DEFINITION_FILE, Oracle};
@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 pub(super) const ORIGIN_FILE: &str = "origin.yaml";
-const CACHE_KIND: &str = "challenges";
 
 /// `origin.yaml`: where a public task comes from, and how much is known of it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -78,7 +77,7 @@ impl PublicTask {
 
     /// The folder of its files, once they have been fetched.
     pub fn fetched(&self, cache: &Cache) -> Option<PathBuf> {
-        cache.find(CACHE_KIND, self.id())
+        cache.find(Kind::Challenges, self.id())
     }
 
     /// `contents` are in the order of `origin.files`.
@@ -87,7 +86,7 @@ impl PublicTask {
             let mut files = self.origin.files.iter().zip(contents);
             files.try_for_each(|(file, bytes)| files::write(&folder.join(&file.name), bytes))
         };
-        let folder = cache.entry(CACHE_KIND, self.id(), write).await?;
+        let folder = cache.entry(Kind::Challenges, self.id(), write).await?;
         for (file, bytes) in self.origin.files.iter().zip(contents) {
             if files::read(&folder.join(&file.name))? != *bytes {
                 return Err(bad_input!(
@@ -115,7 +114,7 @@ impl PublicTask {
             Task::write_public(suite, self.id(), contents)?;
             self.template.write_oracle(&suite.join(PRIVATE_FOLDER).join(self.id()), &())
         };
-        Oracle::load(Task::load(&cache.entry(super::CACHE_KIND, &key, write).await?, self.id())?)
+        Oracle::load(Task::load(&cache.entry(Kind::Tasks, &key, write).await?, self.id())?)
     }
 }
 

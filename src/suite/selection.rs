@@ -7,10 +7,12 @@ use crate::record::Unavailable;
 use crate::sandbox::Sandboxes;
 use crate::task;
 use anyhow::Result;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Tasks whose names have been checked, so that a mistake is reported before anything is built.
 pub struct Selection {
+    /// The suite that was named, by its full path.
+    pub folder: Option<PathBuf>,
     seeds: Vec<String>,
     to_generate: Vec<String>,
     opened: Vec<Suite>,
@@ -45,8 +47,13 @@ impl Selection {
         if seeds.is_empty() {
             seeds.push(DEFAULT_SEED.to_owned());
         }
-        let mut selection =
-            Self { seeds, to_generate: Vec::new(), opened: Vec::new(), missing: Vec::new() };
+        let mut selection = Self {
+            folder: folder.map(std::path::absolute).transpose()?,
+            seeds,
+            to_generate: Vec::new(),
+            opened: Vec::new(),
+            missing: Vec::new(),
+        };
         match folder {
             Some(folder) if !ids.is_empty() => selection.opened.push(Suite::open(folder, &ids)?),
             _ => selection.to_generate = ids,

@@ -2,7 +2,7 @@
 
 use super::folder::{CHANNEL_SOCKET, CONTROL_SOCKET, INITRAMFS, KERNEL, MEMORY, STATE, file_of};
 use super::{BOOT_ARGUMENTS, Description, Release, Start, VmSize, Vmm, kvm};
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::isolation::{Backend, Device};
 use crate::protocol::{DRIVES, VSOCK_PORT};
 use crate::{files, http, text};
@@ -46,7 +46,7 @@ impl Firecracker {
     /// The imported one, else the one on the PATH, else the official release if this CPU can run it.
     pub(crate) async fn locate(cache: &Cache, imported: Option<&str>) -> Result<Option<PathBuf>> {
         Ok(if let Some(key) = imported {
-            let entry = cache.find(Release::KIND, key);
+            let entry = cache.find(Kind::Vmms, key);
             let entry =
                 entry.context("the cache has lost an imported Firecracker; import it again")?;
             Some(entry.join(Release::FIRECRACKER_FILE))

@@ -2,7 +2,7 @@
 //!
 //! The harness holds a lock on the folder, so a folder whose lock is free belongs to nobody.
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 
 use crate::process::cgroup::Cgroup;
 use crate::{digest, files, host};
@@ -20,7 +20,6 @@ pub const MEMORY: &str = "memory";
 pub const STATE: &str = "state";
 pub const CHANNEL_SOCKET: &str = "channel.sock";
 pub const CONTROL_SOCKET: &str = "control.sock";
-const KIND: &str = "vms";
 /// The size of the task drive, which is a sparse placeholder until a task is written into it.
 /// Filling it in place needs nothing from the VMM, so it works alike on every back end.
 const TASK_DRIVE_BYTES: u64 = 512 << 20;
@@ -44,7 +43,7 @@ pub struct VmFolder {
 impl VmFolder {
     /// The folder is in the cache, so that shared files are hard links and cost nothing.
     pub fn create(cache: &Cache, cgroups: Option<&Cgroup>) -> Result<Self> {
-        let parent = cache.folder(KIND)?;
+        let parent = cache.folder(Kind::Vms)?;
         // Keeps `reclaim` from a folder that is not locked yet.
         let creating = File::open(&parent)?;
         creating.lock_shared()?;
@@ -61,7 +60,7 @@ impl VmFolder {
 
     /// Removes what VMs have left whose harness and supervisor were both killed.
     pub fn reclaim(cache: &Cache, cgroups: Option<&Cgroup>) -> Result<()> {
-        let parent = cache.folder(KIND)?;
+        let parent = cache.folder(Kind::Vms)?;
         let creating = File::open(&parent)?;
         creating.lock()?;
         let prefix = prefix();

@@ -1,6 +1,6 @@
 //! Downloads Firecracker's official release and checks it against a pinned digest.
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::progress::Step;
 use crate::{digest, files, http};
 use anyhow::{Context, Result};
@@ -20,7 +20,6 @@ pub struct Release {
 }
 
 impl Release {
-    pub(crate) const KIND: &str = "vmms";
     pub(crate) const ARCHIVE_FILE: &str = "release.tgz";
     pub(crate) const FIRECRACKER_FILE: &str = "firecracker";
     pub(crate) const JAILER_FILE: &str = "jailer";
@@ -34,7 +33,7 @@ impl Release {
     /// The path of its `firecracker`, in the cache.
     pub async fn fetch(&self, cache: &Cache) -> Result<PathBuf> {
         let entry =
-            cache.entry(Self::KIND, &self.sha256, async |folder| self.install(folder).await).await;
+            cache.entry(Kind::Vmms, &self.sha256, async |folder| self.install(folder).await).await;
         let advice = || {
             format!(
                 "cannot fetch {}; install Firecracker yourself and put it on the PATH",

@@ -4,7 +4,7 @@
 
 use super::folder::{MEMORY, STATE};
 use super::{Launcher, Vm, VmSize};
-use crate::cache::Cache;
+use crate::cache::{Cache, Kind};
 use crate::image::GuestFiles;
 use crate::user_file::Format;
 use crate::{digest, files, host, progress};
@@ -19,7 +19,6 @@ use std::time::SystemTime;
 use twox_hash::XxHash64;
 use vmm_sys_util::seek_hole::SeekHole;
 
-const KIND: &str = "snapshots";
 const MANIFEST_FILE: &str = "snapshot.json";
 pub(super) const FILES: [&str; 2] = [MEMORY, STATE];
 /// How many the cache keeps: those that were last used.
@@ -50,7 +49,7 @@ impl Snapshot {
         key: &str,
         boot: impl Future<Output = Result<Vm>>,
     ) -> Result<Self> {
-        if let Some(folder) = cache.find(KIND, key) {
+        if let Some(folder) = cache.find(Kind::Snapshots, key) {
             let stamps = stamps(&folder).ok();
             match Self::check(folder.clone()).await {
                 Ok(snapshot) => return Ok(snapshot),
@@ -61,7 +60,7 @@ impl Snapshot {
             }
         }
         let build = async move |folder: &Path| store(boot.await?, folder).await;
-        let folder = cache.entry(KIND, key, build).await?;
+        let folder = cache.entry(Kind::Snapshots, key, build).await?;
         prune(cache)?;
         Self::check(folder).await
     }
@@ -198,8 +197,8 @@ fn discard(cache: &Cache, folder: &Path, seen: Option<Vec<Stamp>>) {
 }
 
 fn prune(cache: &Cache) -> Result<()> {
-    cache.sweep(KIND)?;
-    let mut entries = cache.entries(KIND)?;
+    cache.sweep(Kind::Snapshots)?;
+    let mut entries = cache.entries(Kind::Snapshots)?;
     entries.sort_by_cached_key(|path| fs::metadata(path).and_then(|folder| folder.modified()).ok());
     entries.iter().rev().skip(MAX_KEPT).for_each(|entry| cache.remove(entry));
     Ok(())

@@ -4,8 +4,7 @@ use crate::processes::{LiveVm, eventually, has_ended};
 use crate::support::{
     self, Exits, HARNESS, Printed, Workspace, assert_fields, reply, submit_password,
 };
-use crackmebench::cache::Cache;
-use crackmebench::sandbox::{Command as GuestCommand, Contents, Fault};
+use crackmebench::internals::{Cache, Command as GuestCommand, Contents, Fault, Kind};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -211,7 +210,11 @@ fn a_stopped_vmm_quarantines_its_run_and_the_others_go_on() {
             return Some(());
         }
         for checker in at_work.into_iter().skip(1) {
-            kill(checker.vmm, Signal::SIGSTOP).unwrap();
+            // Each stop takes most of a minute to be noticed, so the last tries are killed instead.
+            let _ = kill(
+                checker.vmm,
+                if traces_hold("scoring_retry") { Signal::SIGKILL } else { Signal::SIGSTOP },
+            );
             stopped.push(checker);
         }
         None
@@ -222,14 +225,17 @@ fn a_stopped_vmm_quarantines_its_run_and_the_others_go_on() {
     for (run, submissions) in runs.iter().zip(0..2) {
         assert_fields(&run.record, json!({"outcome": "quarantined", "submissions": submissions}));
         assert!(
-            run.record["end_detail"].as_str().unwrap().contains("stopped from outside"),
+            run.record["end_detail"].as_str().unwrap().contains("from outside"),
             "{}",
             run.record
         );
     }
-    assert!(!runs[1].events("scoring_retry").is_empty());
+    assert!(runs[0].record["end_detail"].as_str().unwrap().contains("stopped"));
+    assert!(runs[1].texts("scoring_retry", "cause")[0].contains("stopped from outside"));
     assert_eq!(runs[2].record["outcome"], "passed");
-    assert!(stopped.iter().all(|vm| has_ended(vm.vmm) && !vm.folder.exists()));
+    for vm in stopped {
+        assert!(!vm.is_alive() && !vm.folder.exists(), "{}", vm.folder.display());
+    }
 }
 
 /// A harness whose VM echoes lines.
@@ -264,7 +270,7 @@ fn killed_harnesses_leave_no_vm_and_the_next_start_reclaims_only_their_files() {
     let vms = victims.each_ref().map(|victim| LiveVm::all_of(&victim.0).remove(0));
     let cgroups = vms.each_ref().map(|vm| cgroup_of(vm.vmm));
     // Keeps the other tests' harnesses from reclaiming anything yet.
-    let pause = File::open(Cache::from_environment().unwrap().folder("vms").unwrap()).unwrap();
+    let pause = File::open(Cache::from_environment().unwrap().folder(Kind::Vms).unwrap()).unwrap();
     pause.lock_shared().unwrap();
 
     // Two lose their supervisors too, as at the hands of `pkill -9`.

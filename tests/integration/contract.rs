@@ -1,12 +1,10 @@
 //! What every back end must do. `scripts/test` runs this once emulated, and once on Firecracker.
 
 use crate::support;
-use crackmebench::image::drive::DriveFile;
-use crackmebench::protocol::{
-    Ending, MAX_FILE_BYTES, ProcessEvent, Stream, Terminal, User, WindowSize,
+use crackmebench::internals::{
+    Command, Completed, Contents, DriveFile, Ending, Fault, InputStep, MAX_FILE_BYTES, Process,
+    ProcessEvent, Sandbox, Stream, Terminal, User, VmSize, WindowSize,
 };
-use crackmebench::sandbox::{Command, Completed, Contents, Fault, InputStep, Process, Sandbox};
-use crackmebench::vm::VmSize;
 use futures_util::{StreamExt, stream};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;

@@ -2,7 +2,7 @@
 
 use crate::mock::Mock;
 use crate::support::{self, Exits, Workspace, reply};
-use crackmebench::cache::Cache;
+use crackmebench::internals::{Cache, Kind};
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ fn cache_of_its_own() -> tempfile::TempDir {
 }
 
 fn snapshots(home: &Path) -> Vec<PathBuf> {
-    Cache::at(home).unwrap().entries("snapshots").unwrap()
+    Cache::at(home).unwrap().entries(Kind::Snapshots).unwrap()
 }
 
 #[test]

@@ -134,9 +134,9 @@ fn root_refuses_a_cache_that_others_can_write() {
     };
     as_root().exits(0).says(&["not built"]);
     std::fs::set_permissions(workspace.path("cache/v1"), PermissionsExt::from_mode(0o777)).unwrap();
-    std::fs::remove_dir(workspace.path("cache/v1/locks")).unwrap();
+    std::fs::remove_file(workspace.path("cache/v1/in-use")).unwrap();
     as_root().exits(2).says(&["cache/v1 can be written by users other than root"]);
-    assert!(!workspace.path("cache/v1/locks").exists());
+    assert!(!workspace.path("cache/v1/in-use").exists());
 }
 
 #[test]

@@ -18,6 +18,15 @@ pub struct LiveVm {
 impl LiveVm {
     /// The oldest comes first.
     pub fn all_of(harness: &Child) -> Vec<Self> {
+        Self::started_by(Pid::from_raw(harness.id() as i32))
+    }
+
+    /// Those of the harnesses that `parent` has started.
+    pub fn all_under(parent: &Child) -> Vec<Self> {
+        children(Pid::from_raw(parent.id() as i32)).into_iter().flat_map(Self::started_by).collect()
+    }
+
+    fn started_by(harness: Pid) -> Vec<Self> {
         let vm = |supervisor: Pid| {
             // The first child only holds the namespace open.
             let vmm = *children(supervisor).get(1)?;
@@ -27,7 +36,7 @@ impl LiveVm {
                 folder: fs::read_link(format!("/proc/{supervisor}/cwd")).ok()?,
             })
         };
-        children(Pid::from_raw(harness.id() as i32)).into_iter().filter_map(vm).collect()
+        children(harness).into_iter().filter_map(vm).collect()
     }
 
     /// Those that are not waiting in the pool, in the order in which they were given their tasks.

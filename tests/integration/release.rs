@@ -1,8 +1,7 @@
 //! Downloading Firecracker, from a server on loopback.
 
 use crate::server::Server;
-use crackmebench::cache::Cache;
-use crackmebench::vm::Release;
+use crackmebench::internals::{Cache, Kind, Release};
 use sha2::{Digest, Sha256};
 use std::process::Command;
 
@@ -35,7 +34,7 @@ async fn only_an_archive_with_the_pinned_digest_is_installed() {
 
     let error = format!("{:#}", release.fetch(&cache).await.unwrap_err());
     assert!(error.contains("not the expected") && error.contains("put it on the PATH"), "{error}");
-    assert!(cache.find("vmms", &release.sha256).is_none());
+    assert!(cache.find(Kind::Vmms, &release.sha256).is_none());
 
     let program = release.fetch(&cache).await.unwrap();
     assert_eq!(

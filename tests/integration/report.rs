@@ -181,7 +181,7 @@ fn reruns_copies_and_unlike_hosts_are_counted_in_sight() {
     printed.says(&[
         "late/runs.jsonl, line 4: it is torn",
         "2 kinds of processor: a, b",
-        "the hosts or budgets were unlike",
+        "the hosts, budgets or protocols were unlike",
     ]);
     let report = printed.json();
     assert_fields(

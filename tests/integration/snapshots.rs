@@ -2,9 +2,7 @@
 
 use crate::processes::LiveVm;
 use crate::support::{self, contains};
-use crackmebench::cache::Cache;
-use crackmebench::image::drive::DriveFile;
-use crackmebench::sandbox::{Command, Contents, Sandbox, Sandboxes};
+use crackmebench::internals::{Cache, Command, Contents, DriveFile, Kind, Sandbox, Sandboxes};
 
 use nix::sys::signal::{Signal, kill};
 use std::fs;
@@ -65,7 +63,7 @@ async fn each_clone_has_its_own_task_and_the_right_time_and_the_snapshot_has_nei
         let manifest = fs::read(entry.join("snapshot.json")).unwrap_or_default();
         contains(&manifest, checksum.as_ref().unwrap())
     };
-    let snapshots = Cache::from_environment().unwrap().entries("snapshots").unwrap();
+    let snapshots = Cache::from_environment().unwrap().entries(Kind::Snapshots).unwrap();
     let snapshot = snapshots.into_iter().find(is_theirs).unwrap();
     let needles = ["crackmebench-init runs only inside", SECRET];
     assert_eq!(support::search_sparse_file(&snapshot.join("memory"), needles), [true, false]);

@@ -1,11 +1,9 @@
 //! Runs the program as a user would, and reads what it stored.
 
 use clap::ValueEnum;
-use crackmebench::cache::Cache;
-use crackmebench::image::{DEFAULT_IMAGE, ImageSource};
-use crackmebench::process::Programs;
-use crackmebench::sandbox::{BackendChoice, Sandboxes};
-use crackmebench::vm::VmSize;
+use crackmebench::internals::{
+    BackendChoice, Cache, DEFAULT_IMAGE, ImageSource, Kind, Programs, Sandboxes, VmSize,
+};
 use serde_json::{Value, json};
 use std::fs;
 use std::os::unix::fs::{FileExt, PermissionsExt};
@@ -93,13 +91,15 @@ pub fn private_file(task: &str, name: &str) -> PathBuf {
     Path::new(suite()).join("oracles").join(task).join(name)
 }
 
-/// A new cache that holds only images, kernels and snapshots, as hard links.
+/// A new cache that holds only images, kernels and snapshots, as hard links. Its path is too long
+/// for a socket, and has the characters that tend to break things.
 pub fn spare_cache() -> TempDir {
     Workspace::new().command("image build").exits(0);
     let shared = Cache::from_environment().unwrap();
-    let spare = tempfile::Builder::new().prefix("test-").tempdir_in(shared.root()).unwrap();
+    let name = format!("tëst, cache {}", "long".repeat(40));
+    let spare = tempfile::Builder::new().prefix(&name).tempdir_in(shared.root()).unwrap();
     let cache = Cache::at(spare.path()).unwrap();
-    for kind in ["images", "kernels", "snapshots", "digests"] {
+    for kind in [Kind::Images, Kind::Kernels, Kind::Snapshots, Kind::Digests] {
         let folder = cache.folder(kind).unwrap();
         let entries = shared.entries(kind).unwrap();
         // Another test's new snapshot may push an old one out meanwhile.

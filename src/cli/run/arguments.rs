@@ -1,15 +1,13 @@
 //! The flags of `run`, and the matrix that they describe.
 
 use super::cluster;
-use crate::agent::Prompts;
-use crate::attempt::Limits;
-use crate::cli::options::{
-    self, DEFAULT_COMMAND_TIMEOUT_SECONDS, ModelFiles, SuiteOption, TaskNames, VmOptions,
-};
+use crate::attempt::{Limits, Prompts};
+use crate::cli::options::{self, ModelFiles, RunOptions, SuiteOption, TaskNames, VmOptions};
 use crate::error::{Blame, bad_input};
+use crate::human::Person;
 use crate::matrix::{MAX_JOBS, Matrix};
 use crate::model::ModelChoice;
-use crate::record::{Results, Shard, Unavailable};
+use crate::record::{Protocol, Results, Shard, Unavailable};
 use crate::suite::Selection;
 use crate::{digest, user_file};
 use anyhow::Result;
@@ -18,14 +16,11 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Names from the models file, PROVIDER/MODEL, `reference`, or `script:FILE`
+    /// Names from the models file, PROVIDER/MODEL, `reference`, `script:FILE`, or `human`
     #[arg(long, value_name = "A,B", value_delimiter = ',', required = true)]
     models: Vec<String>,
     #[command(flatten)]
     model_files: ModelFiles,
-    /// Holds system.j2, task.j2 or both, to use in place of the built-in prompts
-    #[arg(long, value_name = "DIR")]
-    prompts: Option<PathBuf>,
     /// Where to store the results; a matrix that is there already is resumed
     #[arg(long, value_name = "DIR")]
     pub results_dir: PathBuf,
@@ -48,21 +43,14 @@ pub struct Arguments {
     /// Runs of each model on each task and seed
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
     repeats: u32,
-    /// The time for one run [default: the task's own, usually 300]
-    #[arg(long, value_name = "SECONDS", value_parser = options::seconds())]
-    time_limit: Option<u64>,
+    #[command(flatten)]
+    options: RunOptions,
     /// The replies that a model may give in one run [default: no limit]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     turn_limit: Option<u32>,
     /// No call starts once a run's input and output tokens reach this [default: no limit]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     token_limit: Option<u64>,
-    /// The time for one command
-    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_COMMAND_TIMEOUT_SECONDS, value_parser = options::seconds())]
-    command_timeout: u64,
-    /// How much of a command's output the model sees
-    #[arg(long, value_name = "N", default_value_t = 16 << 10, value_parser = value_parser!(u32).range(64..=1 << 20))]
-    observation_bytes: u32,
     /// Runs at a time [default: what the processors and the memory bear]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
     pub jobs: Option<u32>,
@@ -104,7 +92,10 @@ impl Arguments {
                 choice.name
             ));
         }
-        let prompts = Prompts::load(self.prompts.as_deref())?;
+        if models.iter().any(|choice| choice.protocol() == Protocol::Human) {
+            self.check_for_a_person(&models)?;
+        }
+        let prompts = self.options.prompts()?;
         let names = given_or_listed(self.names.tasks.clone(), self.tasks_file.as_deref())?;
         let seeds = given_or_listed(self.seeds.clone(), self.seeds_file.as_deref())?;
         let selection = self.suite.select(&names, seeds).await?;
@@ -112,6 +103,23 @@ impl Arguments {
             selection.missing.iter().cloned().chain(selection.unscorable()),
         ))?;
         Ok(Request { models, prompts, selection })
+    }
+
+    fn check_for_a_person(&self, models: &[ModelChoice]) -> Result<()> {
+        let obstacle = [
+            (models.len() > 1, "other models; run those by themselves, into the same folder"),
+            (self.jobs.is_some_and(|jobs| jobs > 1), "--jobs; a person has one run at a time"),
+            (self.cluster.slurm.is_some(), "--slurm; a job has no terminal"),
+            (
+                self.turn_limit.is_some() || self.token_limit.is_some(),
+                "a limit on turns or tokens; use --time-limit",
+            ),
+        ];
+        match obstacle.into_iter().find(|(is_there, _)| *is_there) {
+            Some((_, obstacle)) => Err(bad_input!("--models human cannot be used with {obstacle}")),
+            None if self.dry_run => Ok(()),
+            None => Person::check_terminal(),
+        }
     }
 
     pub fn check_image(&self, found: &str) -> Result<()> {
@@ -124,17 +132,10 @@ impl Arguments {
         let Request { models, prompts, selection } = request;
         let sandboxes = self.vm.sandboxes().await?;
         self.check_image(&sandboxes.files().image.sha256)?;
-        let limits = Limits {
-            time_limit_seconds: self.time_limit,
-            turn_limit: self.turn_limit,
-            token_limit: self.token_limit,
-            command_timeout_seconds: self.command_timeout,
-            observation_bytes: self.observation_bytes as usize,
-        };
+        let Self { turn_limit, token_limit, .. } = *self;
+        let limits = Limits { turn_limit, token_limit, ..self.options.limits() };
         let mut matrix = Matrix::new(sandboxes, models, prompts, self.repeats, limits);
-        matrix.suite_folder = self.suite.suite.as_ref().map(std::path::absolute).transpose()?;
-        matrix.skipped = selection.missing.clone();
-        matrix.add_suites(selection.load(&matrix.sandboxes).await?, stored);
+        matrix.load_tasks(selection, stored).await?;
         self.allow(&matrix.skipped)?;
         if matrix.tasks.is_empty() {
             return Err(bad_input!(
@@ -163,7 +164,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 
 /// The items of a flag or of its file, each once.
 fn given_or_listed(given: Vec<String>, file: Option<&Path>) -> Result<Vec<String>> {
-    let mut items = file.map_or(Ok(given), user_file::read_lines)?;
+    let mut items = file.map_or(Ok(given), user_file::read_list)?;
     if let Some(path) = file.filter(|_| items.is_empty()) {
         return Err(bad_input!("{}: lists nothing; put one item on each line", path.display()));
     }

@@ -4,6 +4,7 @@ mod arguments;
 mod cluster;
 mod dry_run;
 mod live;
+mod person;
 
 pub use arguments::Arguments;
 
@@ -11,10 +12,11 @@ use super::{FAULT, output, report, signals, summary};
 use crate::error::bad_input;
 use crate::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
 use crate::model::Spending;
-use crate::record::{MAX_RERUNS_FOR_FAULTS, Plan, Results, ResultsFolder};
+use crate::record::{MAX_RERUNS_FOR_FAULTS, Plan, Protocol, Results, ResultsFolder, Shard};
 use crate::{progress, text};
 use anyhow::Result;
 use cluster::Job;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -37,15 +39,15 @@ pub async fn run(mut arguments: Arguments, stop: &Stop) -> Result<ExitCode> {
     let nothing = Results::default();
     let stored = folder.as_ref().map(ResultsFolder::results);
     let mut matrix = signals::until(&stop.soon, arguments.matrix(request, stored)).await?;
-    let mut plan = matrix.plan(arguments.shard, stored).map_err(|cause| {
-        bad_input!(
-            "{}: {cause:#}. Change the command to match, or choose another folder",
-            arguments.results_dir.display()
-        )
-    })?;
+    let mut plan = plan(&matrix, arguments.shard, stored, &arguments.results_dir)?;
+    let is_a_person = matrix.models.iter().any(|choice| choice.protocol() == Protocol::Human);
     let stored = stored.unwrap_or(&nothing);
     let agenda = Agenda::new(&matrix, &plan, &stored.ledger);
-    let jobs = matrix::jobs(arguments.jobs, matrix.sandboxes.size(), agenda.due())?;
+    let jobs = matrix::jobs(
+        arguments.jobs.or(is_a_person.then_some(1)),
+        matrix.sandboxes.size(),
+        agenda.due(),
+    )?;
     let spending = Arc::new(spending(arguments.max_cost, &plan, stored));
     if agenda.due() > 0 {
         matrix.sandboxes = matrix.sandboxes.pooled();
@@ -57,22 +59,23 @@ pub async fn run(mut arguments: Arguments, stop: &Stop) -> Result<ExitCode> {
     }
     signals::until(&stop.soon, matrix.check_models(&agenda, &spending, &mut plan)).await?;
 
-    let mut folder = match folder {
-        Some(mut folder) => folder.set_plan(plan).map(|()| folder)?,
-        None => ResultsFolder::create(&arguments.results_dir, plan)?,
-    };
+    let mut folder = ResultsFolder::with_plan(folder, &arguments.results_dir, plan)?;
     signals::refuse_suspension()?;
     let matrix = Arc::new(matrix);
-    let mut view = live::View::start(&matrix, &agenda, jobs, stop);
-    let dispatcher = Dispatcher {
-        matrix: matrix.clone(),
-        spending: spending.clone(),
-        agenda,
-        folder: &mut folder,
-        jobs,
-        stop: stop.clone(),
-    };
-    dispatcher.run(move |status| view.show(status)).await?;
+    if is_a_person {
+        person::sit(&matrix, &agenda, &mut folder, stop).await?;
+    } else {
+        let mut view = live::View::start(&matrix, &agenda, jobs, stop);
+        let dispatcher = Dispatcher {
+            matrix: matrix.clone(),
+            spending: spending.clone(),
+            agenda,
+            folder: &mut folder,
+            jobs,
+            stop: stop.clone(),
+        };
+        dispatcher.run(move |status| view.show(status)).await?;
+    }
 
     let status = conclude(&matrix, folder.results(), &spending, stop)?;
     output::line(text::plain(format!("Results: {}", arguments.results_dir.display())))?;
@@ -81,6 +84,21 @@ pub async fn run(mut arguments: Arguments, stop: &Stop) -> Result<ExitCode> {
         report::refresh(&arguments.results_dir, folder.results())?;
     }
     Ok(status)
+}
+
+/// Blames the command, if the `folder` holds runs that its own could not stand beside.
+pub fn plan(
+    matrix: &Matrix,
+    shard: Option<Shard>,
+    stored: Option<&Results>,
+    folder: &Path,
+) -> Result<Plan> {
+    matrix.plan(shard, stored).map_err(|cause| {
+        bad_input!(
+            "{}: {cause:#}. Change the command to match, or choose another folder",
+            folder.display()
+        )
+    })
 }
 
 /// A shard may spend the share of the cap that it has of the runs.

@@ -105,7 +105,7 @@ function describeTurn(run, events, step) {
   ];
   const top = element("div", { class: "top" }, element("h3", {}, link(runLink(run, step), `Step ${step}`)), faint(figures.filter(isPresent).join(" · ")));
   const body = events.map((event) => [describeEvent(event, Boolean(find("observation"))), event === reply && !command && block(reply.text)]);
-  const raw = command && folded("The reply as it came", block(reply?.text ?? ""));
+  const raw = command && reply && folded("The reply as it came", block(reply.text));
   return element("section", { class: "card step", id: `step-${step}`, tabindex: -1 }, top, body, raw);
 }
 
@@ -119,12 +119,13 @@ async function runView(run) {
     run.starved && badge("warning", "starved of CPU"),
     run.superseded && badge("warning", "run again later"),
     record.backend === "emulated" && badge("warning", "emulated"),
+    (record.protocol ?? "json") !== "json" && badge("warning", `protocol: ${record.protocol}`),
   ];
   const figures = [["Time", seconds(run.seconds)], ["Model calls", number(run.calls)], ["Tokens", number(run.tokens)], ["Cost", dollars(run.cost)]];
   const heading = [element("h1", {}, run.task), lead(place.filter(isPresent).join(" · "), marks.filter(isPresent).map((mark) => [" ", mark]))];
   if (!trace) return [heading, facts(figures), lead("This report has no trace of this run.")];
 
-  figures.splice(1, 0, ["In the model", seconds(record.model_seconds)], ["In commands", seconds(record.command_seconds)]);
+  if (isPresent(run.calls)) figures.splice(1, 0, ["In the model", seconds(record.model_seconds)], ["In commands", seconds(record.command_seconds)]);
   figures.push(["Submissions", `${record.submissions} of ${record.max_submissions}`]);
   const [prompt, ready] = ["prompt", "sandbox_ready"].map((type) => trace.events.find((event) => event.type === type));
   const turns = intoTurns(trace.events);

@@ -1,10 +1,9 @@
 //! The two prompts that open a run.
 
-use crate::attempt::{Attempt, Limits};
+use super::Limits;
 use crate::error::{Blame, bad_input};
-use crate::model::Conversation;
 use crate::oracle::Oracle;
-use crate::record::Event;
+use crate::record::Protocol;
 use crate::{digest, template, user_file};
 use anyhow::Result;
 use serde_json::json;
@@ -46,20 +45,19 @@ impl Prompts {
     }
 
     /// Finds a fault in a template before a run depends on it.
-    pub fn check(&self, oracle: &Oracle, limits: Limits) -> Result<()> {
-        self.render(oracle, limits, "{}").map(drop)
+    pub fn check(&self, oracle: &Oracle, limits: Limits, protocol: Protocol) -> Result<()> {
+        self.render(oracle, limits, protocol, "{}").map(drop)
     }
 
-    pub(super) async fn open(&self, attempt: &mut Attempt<'_>) -> Result<Conversation> {
-        let tools = attempt.list_tools().await?;
-        let [system, task] = self.render(attempt.oracle(), attempt.limits(), tools.trim())?;
-        let sha256 = digest::of_parts([&system, &task]);
-        attempt.record(Event::Prompt { system: system.clone(), user: task.clone(), sha256 })?;
-        Ok(Conversation { system, task, turns: Vec::new() })
-    }
-
-    fn render(&self, oracle: &Oracle, limits: Limits, tools: &str) -> Result<[String; 2]> {
+    pub(super) fn render(
+        &self,
+        oracle: &Oracle,
+        limits: Limits,
+        protocol: Protocol,
+        tools: &str,
+    ) -> Result<[String; 2]> {
         let mut values = json!(oracle.task().metadata);
+        values["protocol"] = json!(protocol);
         values["tools"] = tools.into();
         values["time_limit_seconds"] = limits.budget_for(oracle.task()).time_limit_seconds.into();
         values["turn_limit"] = limits.turn_limit.into();

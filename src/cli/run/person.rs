@@ -1,0 +1,31 @@
+//! `run --models human`.
+
+use crate::cli::summary;
+use crate::human::Person;
+use crate::matrix::{Agenda, Matrix, Stop};
+use crate::progress;
+use crate::record::ResultsFolder;
+use anyhow::Result;
+
+/// One run after another, each when the person is ready for it.
+pub async fn sit(
+    matrix: &Matrix,
+    agenda: &Agenda,
+    folder: &mut ResultsFolder,
+    stop: &Stop,
+) -> Result<()> {
+    let mut person = Person::at_the_terminal();
+    for (&turn, number) in agenda.turns().zip(1..) {
+        let task = matrix.tasks[turn.task].oracle.task();
+        let seconds = matrix.limits.budget_for(task).time_limit_seconds;
+        // A task's id can be a hint, so it too is read on the clock.
+        let run = format!("run {number} of {}, with {seconds} s", agenda.due());
+        if stop.soon.run_until_cancelled(person.is_ready_for(&run)).await != Some(true) {
+            break;
+        }
+        let run = matrix
+            .conduct_under(turn, folder, &stop.now, async |attempt| person.drive(attempt).await);
+        progress::note(format!("\n{}", summary::of_run(&run.await?)));
+    }
+    folder.close()
+}
