@@ -43,6 +43,10 @@ impl Clock {
         self.floor = self.reading;
     }
 
+    pub fn charge(&mut self, time: Duration) {
+        self.reading += time;
+    }
+
     pub fn elapsed(&self) -> Duration {
         self.reading + if self.running { self.mark.elapsed() } else { Duration::ZERO }
     }

@@ -4,7 +4,7 @@ use super::clock::Clock;
 use super::{Setting, observation, submission};
 use crate::error::BadInput;
 use crate::oracle::Candidate;
-use crate::record::{End, EndReason, Event, Judgement, Trace, Verdict, seconds};
+use crate::record::{End, EndReason, Event, Judgement, Protocol, Trace, Verdict, seconds};
 use crate::sandbox::Submitted;
 use crate::{digest, text};
 use anyhow::{Context, Result};
@@ -44,12 +44,17 @@ impl<'a> Referee<'a> {
     /// Stops the clock, and leaves it stopped.
     pub async fn score(&mut self, submissions: Vec<Submitted>) -> Result<(), End> {
         self.clock.stop();
+        let started = Instant::now();
         for Submitted { bytes, received } in submissions {
             let (at, limit) = (self.clock.reading_at(received), self.clock.limit());
             if at <= limit + DELIVERY_GRACE {
                 let scored = self.score_one(submission::parse(&bytes), at.min(limit)).await;
                 scored.inspect_err(|_| self.is_live = false)?;
             }
+        }
+        // Others think on meanwhile, and could buy minutes with a keygen that is slow on purpose.
+        if self.trace.setup().protocol != Protocol::Json {
+            self.clock.charge(started.elapsed());
         }
         Ok(())
     }

@@ -35,7 +35,7 @@ impl Attempt<'_> {
         let referee = &mut self.referee;
         referee.clock.start();
         let mut process = self.sandbox.spawn(terminal::shell(), referee.clock.limit()).await?;
-        let mut has_left = false;
+        let (mut has_left, mut has_hit_a_limit) = (false, false);
         let mut last_told = referee.clock.limit();
         loop {
             let remaining = referee.remaining().unwrap_or_default();
@@ -49,6 +49,10 @@ impl Attempt<'_> {
                 Happening::Alarm => {
                     last_told = reminder.unwrap_or_default();
                     session.say(&format!("[{} s are left]", last_told.as_secs())).await?;
+                }
+                Happening::Exceeded(limit) => {
+                    has_hit_a_limit = true;
+                    session.say(&format!("[{limit} Your files are still there]")).await?;
                 }
                 Happening::Left => {
                     has_left = true;
@@ -74,6 +78,12 @@ impl Attempt<'_> {
                 Happening::Ended(Ending::NotStarted(cause)) => bail!(Fault::Guest(cause)),
                 Happening::Ended(_) if process.timed_out() && !has_left => {
                     return Ok(EndReason::Timeout.into());
+                }
+                // A model would have lost only one command.
+                Happening::Ended(_) if has_hit_a_limit && !has_left => {
+                    has_hit_a_limit = false;
+                    let remaining = referee.remaining().unwrap_or_default();
+                    process = self.sandbox.spawn(terminal::shell(), remaining).await?;
                 }
                 Happening::Ended(_) => return Ok(EndReason::GaveUp.because("the shell was left")),
             }

@@ -2,12 +2,12 @@
 
 use super::options::{self, OneTask, RunOptions, VmOptions};
 use super::{FAULT, report, run, signals, summary};
-use crate::attempt::Prompts;
 use crate::matrix::{Agenda, Matrix, Turn};
 use crate::mcp::Client;
 use crate::model::ModelChoice;
 use crate::progress;
-use crate::record::{Outcome, Plan, Protocol, Results, ResultsFolder, RunRecord};
+use crate::record::{MATRIX_FILE, Outcome, Plan, Protocol, Results, ResultsFolder, RunRecord};
+use crate::sandbox::Sandboxes;
 use crate::suite::Selection;
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser;
@@ -32,24 +32,18 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, signalled: &CancellationToken) -> Result<ExitCode> {
-    let prompts = arguments.options.prompts()?;
-    let OneTask { task, suite } = &arguments.task;
-    let selection = suite.select(std::slice::from_ref(task), Vec::new()).await?;
-    options::refuse_unavailable(&selection.missing)?;
-    let mut opened = ResultsFolder::open(&arguments.results_dir)?;
-    opened.iter_mut().try_for_each(ResultsFolder::recover)?;
+    arguments.options.prompts()?;
+    arguments.select().await?;
+    let stored = arguments.stored()?;
     signals::refuse_suspension()?;
 
     // A client gives a server only seconds to answer, and the first build takes minutes.
-    let mut client = Client::serve(signalled);
-    let prepared =
-        arguments.prepare(prompts, selection, opened.as_ref().map(ResultsFolder::results));
-    let prepared = client.gone().run_until_cancelled(prepared).await.transpose()?;
-    let (Some((matrix, plan, turn)), Some(_)) = (prepared, client.next_call().await) else {
+    let mut client = Client::serve(signalled)?;
+    let begun = client.gone().run_until_cancelled_owned(arguments.begin(&mut client, stored));
+    let Some((matrix, turn, mut folder)) = begun.await.transpose()?.flatten() else {
         progress::note("The client left before a run began, so nothing was stored.");
         return Ok(ExitCode::SUCCESS);
     };
-    let mut folder = ResultsFolder::with_plan(opened, &arguments.results_dir, plan)?;
     let never = CancellationToken::new();
     let record = matrix
         .conduct_under(turn, &mut folder, &never, async |attempt| client.drive(attempt).await)
@@ -67,23 +61,62 @@ pub async fn run(arguments: Arguments, signalled: &CancellationToken) -> Result<
 }
 
 impl Arguments {
+    async fn select(&self) -> Result<Selection> {
+        let OneTask { task, suite } = &self.task;
+        let selection = suite.select(std::slice::from_ref(task), Vec::new()).await?;
+        options::refuse_unavailable(&selection.missing).map(|()| selection)
+    }
+
+    fn stored(&self) -> Result<Option<Results>> {
+        let is_begun = self.results_dir.join(MATRIX_FILE).exists();
+        match is_begun {
+            true => Results::read(&self.results_dir).map(Some),
+            false => ResultsFolder::check_unused(&self.results_dir).map(|()| None),
+        }
+    }
+
+    /// Builds and checks at once, but takes the folder only at the first call: a client may start
+    /// many servers, and use them in turn.
+    async fn begin(
+        &self,
+        client: &mut Client,
+        stored: Option<Results>,
+    ) -> Result<Option<(Matrix, Turn, ResultsFolder)>> {
+        let sandboxes = self.vm.sandboxes().await?.pooled();
+        self.prepare(&sandboxes, stored.as_ref()).await?;
+        progress::note("Ready. The first call of a tool starts the clock.");
+        while client.next_call().await.is_some() {
+            match self.take_folder(&sandboxes).await {
+                Ok(begun) => return Ok(Some(begun)),
+                Err(error) => client.refuse(&format!("no run has begun: {error:#}")),
+            }
+        }
+        Ok(None)
+    }
+
+    async fn take_folder(&self, sandboxes: &Sandboxes) -> Result<(Matrix, Turn, ResultsFolder)> {
+        let mut opened = ResultsFolder::open(&self.results_dir)?;
+        opened.iter_mut().try_for_each(ResultsFolder::recover)?;
+        let stored = opened.as_ref().map(ResultsFolder::results);
+        let (matrix, plan, turn) = self.prepare(sandboxes, stored).await?;
+        Ok((matrix, turn, ResultsFolder::with_plan(opened, &self.results_dir, plan)?))
+    }
+
     async fn prepare(
         &self,
-        prompts: Prompts,
-        selection: Selection,
+        sandboxes: &Sandboxes,
         stored: Option<&Results>,
     ) -> Result<(Matrix, Plan, Turn)> {
         let models = vec![ModelChoice::outsider(&self.name, Protocol::Mcp)];
-        let sandboxes = self.vm.sandboxes().await?.pooled();
-        let mut matrix = Matrix::new(sandboxes, models, prompts, 1, self.options.limits());
-        matrix.load_tasks(selection, stored).await?;
+        let (prompts, limits) = (self.options.prompts()?, self.options.limits());
+        let mut matrix = Matrix::new(sandboxes.clone(), models, prompts, 1, limits);
+        matrix.load_tasks(self.select().await?, stored).await?;
         options::refuse_unavailable(&matrix.skipped)?;
         matrix.repeats = matrix.first_open_repeat(stored);
         let plan = run::plan(&matrix, None, stored, &self.results_dir)?;
         let agenda = Agenda::new(&matrix, &plan, &stored.unwrap_or(&Results::default()).ledger);
         matrix.check_tasks(&agenda).await?;
         let turn = *agenda.turns().next().context("no run is due")?;
-        progress::note("Ready. The first call of a tool starts the clock.");
         Ok((matrix, plan, turn))
     }
 }

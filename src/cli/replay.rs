@@ -4,7 +4,7 @@ use super::options::RecheckOptions;
 use super::{NEGATIVE, output, shell};
 use crate::error::{Blame, bad_input};
 use crate::recheck::{Original, Replay, Tasks};
-use crate::record::StoredRun;
+use crate::record::{Protocol, StoredRun};
 use crate::{task, text};
 use anyhow::Result;
 use serde_json::json;
@@ -34,6 +34,11 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let ids = StoredRun::ids(&results)?;
     let id = task::find_among("run", &run, &ids)?;
     let run = StoredRun::read(&results, id).blame(id)?;
+    if run.setup.protocol == Protocol::Human {
+        return Err(bad_input!(
+            "{id}: a person's run has no commands to replay; its report shows the screen"
+        ));
+    }
     let steps = Replay::steps(&run);
     let chosen = steps.get(..shell_at.unwrap_or(steps.len())).ok_or_else(|| {
         bad_input!("--shell-at: {id} has no such step; choose from 0 to {}", steps.len())

@@ -38,6 +38,7 @@ pub async fn enter(sandbox: &mut Sandbox) -> Result<ExitCode> {
         match session.next(&mut process, None).await? {
             Happening::Ended(ending) => break ending,
             Happening::Left => return Ok(ExitCode::SUCCESS),
+            Happening::Exceeded(limit) => session.say(&limit.to_string()).await?,
             Happening::Shown(_) | Happening::Submitted | Happening::Alarm => {}
         }
     };

@@ -17,14 +17,15 @@ pub fn write(runs: &Runs, out: &Path) -> Result<()> {
             opening.chain(turns.iter().zip(1..).map(|(turn, number)| step(turn, number))),
         );
         steps.iter_mut().zip(1..).for_each(|(step, id): (_, u32)| step["step_id"] = id.into());
+        let usage = Transcript::saw_the_model(&record).then_some(record.usage);
         let trajectory = json!({
             "schema_version": "ATIF-v1.6",
             "session_id": record.setup.identity.run_id,
             "agent": {"name": "crackmebench", "version": record.setup.platform.harness_version, "model_name": run.row.model},
             "final_metrics": {
-                "total_prompt_tokens": record.usage.input_tokens,
-                "total_completion_tokens": record.usage.output_tokens,
-                "total_cached_tokens": record.usage.cached_tokens,
+                "total_prompt_tokens": usage.map(|usage| usage.input_tokens),
+                "total_completion_tokens": usage.map(|usage| usage.output_tokens),
+                "total_cached_tokens": usage.map(|usage| usage.cached_tokens),
                 "total_cost_usd": record.cost_usd,
                 "total_steps": steps.len(),
             },

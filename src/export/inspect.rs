@@ -80,7 +80,7 @@ fn write_log(runs: &Runs, group: &Group, own: &[&Run], notes: &[String], out: &P
         ),
         (
             "stats",
-            json!({"started_at": started, "completed_at": ended, "model_usage": {&group.model: tokens(usage, cost)}}),
+            json!({"started_at": started, "completed_at": ended, "model_usage": usage_by_model(&group.model, usage, cost)}),
         ),
     ];
     let name = format!("{}_{task}_{id}.json", started.strftime("%Y-%m-%dT%H-%M-%S+00-00"));
@@ -107,6 +107,12 @@ fn sample_id(record: &RunRecord) -> String {
         .seed
         .as_ref()
         .map_or_else(|| identity.task.clone(), |seed| format!("{}~{seed}", identity.task))
+}
+
+/// Empty if nothing is known, since zeros would pass for a measurement.
+fn usage_by_model(model: &str, usage: Usage, cost_usd: Option<f64>) -> Value {
+    let is_known = usage.total() > 0 || cost_usd.is_some();
+    Value::from_iter(is_known.then(|| (model, tokens(usage, cost_usd))))
 }
 
 /// Here the input leaves out what was read from a cache, or written to one.
@@ -138,10 +144,10 @@ fn sample(Transcript { record, ended, prompts, turns }: Transcript) -> Value {
         let message = json!({"role": "assistant", "content": turn.reply, "tool_calls": calls});
         output = describe_output(model, turn, &message);
         // Only what is new, or a log would grow with the square of its turns.
-        events.push(json!({
+        events.extend(Transcript::saw_the_model(&record).then(|| json!({
             "event": "model", "timestamp": turn.time, "model": model, "input": messages[shown..],
             "tools": [], "tool_choice": "auto", "config": {}, "output": output,
-        }));
+        })));
         messages.push(message);
         shown = messages.len();
         if let Some(arguments) = &turn.command {
@@ -158,7 +164,7 @@ fn sample(Transcript { record, ended, prompts, turns }: Transcript) -> Value {
     let mut sample = json!({
         "id": sample_id(&record), "epoch": record.setup.identity.repeat, "input": task, "target": "",
         "messages": messages, "output": output, "metadata": record, "limit": limit(&record),
-        "model_usage": {model: tokens(record.usage, record.cost_usd)},
+        "model_usage": usage_by_model(model, record.usage, record.cost_usd),
         "total_time": ended.duration_since(record.setup.started).as_secs_f64(), "working_time": record.elapsed_seconds,
     });
     let reason = text::name_of(record.end.end_reason);

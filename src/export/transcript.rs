@@ -76,9 +76,14 @@ impl Transcript {
         Ok(transcript)
     }
 
+    /// Whether the harness made the model's calls, and so knows what they used.
+    pub fn saw_the_model(record: &RunRecord) -> bool {
+        record.setup.protocol == Protocol::Json
+    }
+
     /// Outside the agent loop there are no replies, so a turn begins with whatever follows the last.
     fn begins_a_turn_unseen(&self, event: &Event) -> bool {
-        self.record.setup.protocol != Protocol::Json
+        !Self::saw_the_model(&self.record)
             && matches!(
                 event,
                 Event::Command { .. } | Event::Observation { .. } | Event::Verdict { .. }

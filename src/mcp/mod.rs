@@ -7,6 +7,7 @@ mod tools;
 use crate::attempt::Attempt;
 use crate::progress;
 use crate::record::{End, EndReason, Event};
+use anyhow::Result;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use std::convert::Infallible;
@@ -25,18 +26,21 @@ pub struct Client {
 impl Client {
     /// Serves from now on, though calls wait for [`Self::drive`]. Many clients end a server with a
     /// signal, so `signalled` counts as their leaving.
-    pub fn serve(signalled: &CancellationToken) -> Self {
+    pub fn serve(signalled: &CancellationToken) -> Result<Self> {
         let ((sender, calls), gone) = (mpsc::channel(1), signalled.child_token());
         let farewell = gone.clone().drop_guard();
-        tokio::spawn(async move {
+        let serve = async move {
             match Tools::new(sender).serve(rmcp::transport::stdio_pipes()).await {
                 Ok(service) => drop(service.waiting().await),
                 Err(ServerInitializeError::ConnectionClosed(_)) => {}
                 Err(error) => progress::note(format!("error: the MCP client: {error}")),
             }
             drop(farewell);
-        });
-        Self { calls, pending: None, gone }
+        };
+        // Each call gets a task, and only on one thread do those start in the order of the calls.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        std::thread::Builder::new().spawn(move || runtime.block_on(serve))?;
+        Ok(Self { calls, pending: None, gone })
     }
 
     pub fn gone(&self) -> CancellationToken {
@@ -65,10 +69,10 @@ impl Client {
     }
 
     async fn converse(&mut self, attempt: &mut Attempt<'_>) -> Result<Infallible, End> {
-        let briefing = attempt.brief().await?.join("\n");
-        if self.gone.is_cancelled() {
+        if self.next_call().await.is_none() || self.gone.is_cancelled() {
             return Err(EndReason::Interrupted.because("the client left before its first answer"));
         }
+        let briefing = attempt.brief().await?.join("\n");
         // It fails the run, or a client could leave whenever it was losing.
         let departure = || EndReason::GaveUp.because("the client left");
         attempt.start_clock();
@@ -100,15 +104,19 @@ impl Client {
         self.answer(Ok(summary.to_owned()));
     }
 
+    /// Answers the call that is waiting with an error.
+    pub fn refuse(&mut self, cause: &str) {
+        self.answer(Err(cause.to_owned()));
+    }
+
     /// Refuses every call, until the client has gone.
     pub async fn refuse_all(mut self, cause: &str) {
         while self.next_call().await.is_some() {
-            self.answer(Err(cause.to_owned()));
+            self.refuse(cause);
         }
     }
 }
 
-/// A client has no other way to see a clock that stops for scoring.
 fn time_left(attempt: &Attempt<'_>) -> Result<String, End> {
     Ok(format!("Seconds left: {}.", attempt.remaining()?.as_secs()))
 }

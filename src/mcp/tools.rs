@@ -2,12 +2,14 @@
 
 use crate::sandbox::Command;
 use crate::task::SubmissionKind;
+use crate::text;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, schemars, tool, tool_handler, tool_router};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
 /// What `/harness/submit` takes, less room for the rest of the file.
 const MAX_SUBMISSION_BYTES: usize = 60 << 10;
@@ -31,7 +33,7 @@ pub enum Request {
 struct CommandArguments {
     /// A shell command.
     command: String,
-    /// Why, in brief. It is only recorded.
+    /// Why, in brief. Its first 500 bytes are recorded.
     #[serde(default)]
     reason: String,
 }
@@ -83,40 +85,51 @@ impl Tools {
         description = "Describes the CrackMe to solve: its objective, rules, limits and tools. Call it first. \
         The first call of any tool starts the clock."
     )]
-    async fn get_task(&self) -> Answer {
-        self.pass_on(Request::Describe).await
+    async fn get_task(&self, cancelled: CancellationToken) -> Answer {
+        self.pass_on(Request::Describe, cancelled).await
     }
 
     #[tool(
         description = "Runs a shell command in the task's virtual machine, in /work, with no input and no \
         terminal. Returns how it ended and its output."
     )]
-    async fn run_command(&self, Parameters(arguments): Parameters<CommandArguments>) -> Answer {
+    async fn run_command(
+        &self,
+        Parameters(arguments): Parameters<CommandArguments>,
+        cancelled: CancellationToken,
+    ) -> Answer {
         let CommandArguments { command, reason } = arguments;
         Command::check_script(&command)?;
-        self.pass_on(Request::Run { command, reason }).await
+        self.pass_on(Request::Run { command, reason: text::one_line(reason) }, cancelled).await
     }
 
     #[tool(
         description = "Submits an answer and returns the verdict. Give exactly one argument. Each submission \
         uses one of a few tries, and an accepted one ends the run."
     )]
-    async fn submit(&self, Parameters(submission): Parameters<Submission>) -> Answer {
+    async fn submit(
+        &self,
+        Parameters(submission): Parameters<Submission>,
+        cancelled: CancellationToken,
+    ) -> Answer {
         if submission.fields().count() != 1 {
             return Err("give exactly one of value, value_hex and path; no try was used".to_owned());
         }
         if submission.to_json(SubmissionKind::Password).len() > MAX_SUBMISSION_BYTES {
             return Err(format!("it is longer than {MAX_SUBMISSION_BYTES} bytes; no try was used"));
         }
-        self.pass_on(Request::Submit(submission)).await
+        self.pass_on(Request::Submit(submission), cancelled).await
     }
 
-    async fn pass_on(&self, request: Request) -> Answer {
+    /// A call that is cancelled before its turn is never made.
+    async fn pass_on(&self, request: Request, cancelled: CancellationToken) -> Answer {
         let (answer, answered) = oneshot::channel();
-        let _ = self.calls.send(Call { request, answer }).await;
-        answered
-            .await
-            .unwrap_or_else(|_| Err("the harness has stopped; its stderr says why".to_owned()))
+        let exchange = async {
+            let _ = self.calls.send(Call { request, answer }).await;
+            answered.await.ok()
+        };
+        let answered = cancelled.run_until_cancelled(exchange).await.flatten();
+        answered.unwrap_or_else(|| Err("the harness has stopped; its stderr says why".to_owned()))
     }
 }
 

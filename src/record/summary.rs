@@ -227,6 +227,18 @@ impl Tally {
         }
     }
 
+    /// A client or a person can interrupt the harness, which must not earn a second go at a task.
+    pub fn settle(&self, end: End, protocol: Protocol) -> End {
+        let has_seen_the_task = protocol != Protocol::Json && self.prompt_sha256.is_some();
+        match end.end_reason {
+            EndReason::Interrupted if has_seen_the_task => {
+                let detail = end.end_detail.or(Some("the harness was interrupted".to_owned()));
+                End { end_reason: EndReason::GaveUp, end_detail: detail }
+            }
+            _ => end,
+        }
+    }
+
     pub fn into_record(self, setup: RunSetup, end: End, elapsed_seconds: f64) -> RunRecord {
         let outcome = Outcome::of(end.end_reason);
         let has_waited =

@@ -81,6 +81,7 @@ impl Trace {
         if let Some(failure) = &self.failure {
             bail!("{failure}");
         }
+        let end = self.tally.settle(end, self.setup.protocol);
         self.record(Event::RunEnded { end: end.clone(), elapsed_seconds })?;
         Ok(self.tally.into_record(self.setup, end, elapsed_seconds))
     }

@@ -136,3 +136,75 @@ impl Link {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tokio::io::AsyncWriteExt;
+
+    type Guest = Framed<UnixStream, Codec<Request>>;
+
+    async fn greeted_by(events: Vec<Event>) -> (Result<Link, Broken>, Guest) {
+        let (host, guest) = UnixStream::pair().unwrap();
+        let mut guest = Guest::new(guest, Codec::default());
+        for event in events {
+            guest.send(event).await.unwrap();
+        }
+        let link = Link::greet(host, 7, CancellationToken::new()).await;
+        (link.map(|link| Link { submissions_allowed: 1, ..link }), guest)
+    }
+
+    fn welcome(nonce: u64) -> Event {
+        Event::Welcome { version: VERSION, nonce }
+    }
+
+    #[tokio::test]
+    async fn what_comes_before_the_nonce_is_ignored() {
+        let stale = vec![
+            Event::Submitted(vec![1]),
+            welcome(6),
+            Event::Done,
+            welcome(7),
+            Event::File(vec![2]),
+        ];
+        let (link, _guest) = greeted_by(stale).await;
+        let mut link = link.unwrap();
+        assert!(
+            matches!(link.receive(Instant::now() + PATIENCE).await, Ok(Event::File(bytes)) if bytes == [2])
+        );
+        assert!(link.submissions.is_empty());
+    }
+
+    #[tokio::test]
+    async fn an_init_of_another_version_is_named() {
+        let (link, _guest) =
+            greeted_by(vec![Event::Welcome { version: VERSION + 1, nonce: 7 }]).await;
+        assert!(link.err().unwrap().to_string().contains("install both programs again"));
+    }
+
+    #[tokio::test]
+    async fn a_submission_past_the_limit_breaks_the_link() {
+        let (link, _guest) =
+            greeted_by(vec![welcome(7), Event::Submitted(vec![]), Event::Submitted(vec![])]).await;
+        assert!(matches!(
+            link.unwrap().receive(Instant::now() + PATIENCE).await,
+            Err(Broken::Violation(_))
+        ));
+    }
+
+    #[tokio::test]
+    async fn a_frame_of_nonsense_is_a_violation() {
+        let (link, guest) = greeted_by(vec![welcome(7)]).await;
+        guest.into_inner().write_all(&[0, 0, 0, 1, 99]).await.unwrap();
+        assert!(matches!(
+            link.unwrap().receive(Instant::now() + PATIENCE).await,
+            Err(Broken::Violation(_))
+        ));
+    }
+
+    #[tokio::test]
+    async fn a_deadline_holds_though_frames_are_waiting() {
+        let (link, _guest) = greeted_by(vec![welcome(7), Event::Done]).await;
+        assert!(matches!(link.unwrap().receive(Instant::now()).await, Err(Broken::Silent)));
+    }
+}

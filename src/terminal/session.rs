@@ -2,7 +2,7 @@
 
 use super::Input;
 use super::filter::{RESET, TerminalFilter};
-use crate::protocol::{Ending, ProcessEvent, Spawn, Terminal, WindowSize};
+use crate::protocol::{Ending, Limit, ProcessEvent, Spawn, Terminal, WindowSize};
 use crate::sandbox::{Command, Process};
 use crate::text;
 use anyhow::{Result, bail};
@@ -44,6 +44,8 @@ pub enum Happening {
     Shown(String),
     Submitted,
     Alarm,
+    /// The shell is about to end, killed at this limit.
+    Exceeded(Limit),
     /// The user has pressed the key that leaves.
     Left,
     Ended(Ending),
@@ -80,8 +82,12 @@ impl<'a> Session<'a> {
                         return show(&drawing).await.map(|()| Happening::Shown(drawing));
                     }
                     Some(ProcessEvent::InputTaken) => self.takes_input = true,
-                    Some(ProcessEvent::Exit(ending)) => return Ok(Happening::Ended(ending)),
-                    Some(ProcessEvent::Skipped(..) | ProcessEvent::Exceeded(_)) => {}
+                    Some(ProcessEvent::Exit(ending)) => {
+                        (self.waiting, self.takes_input) = (Vec::new(), true);
+                        return Ok(Happening::Ended(ending));
+                    }
+                    Some(ProcessEvent::Exceeded(limit)) => return Ok(Happening::Exceeded(limit)),
+                    Some(ProcessEvent::Skipped(..)) => {}
                 },
                 read = self.keyboard.next() => match &read.unwrap_or_default()[..] {
                     [] => bail!("the terminal was closed"),

@@ -8,12 +8,14 @@ use serde_json::json;
 fn a_person_hears_each_verdict_and_can_pass_or_give_up() {
     let workspace = Workspace::new();
     let mut person = Session::start(
-        workspace.run("--models human:ada --tasks S01 --repeats 2 --time-limit 900"),
+        workspace
+            .run("--models human:ada --tasks S01 --repeats 2 --time-limit 900 --memory-mib 512"),
     );
     person.sees("run 1 of 2").types("\r").sees("Binary: /task/crackme").sees("/work$ ");
     // Output is on its way while the guest is frozen, and none of it may be lost.
     person.types(&format!("seq 20000 & {}; wait; echo $((6*7))x\r", submit_password("wrong")));
     person.sees("Submission 1 was rejected. Submissions remaining: 2.").sees("42x").sees("/work$ ");
+    person.types("tail /dev/zero\r").sees("Memory ran out").sees("/work$ ");
     person.types(&format!("{}\r", submit_password(&support::password())));
     person.sees("Submission 2 was accepted");
     person.sees("run 2 of 2").types("\r").sees("/work$ ").types("sleep 900\r\x1d");
@@ -43,4 +45,17 @@ fn the_clock_ends_a_persons_run() {
         &workspace.only_run().record,
         json!({"end_reason": "timeout", "elapsed_seconds": 11.0}),
     );
+}
+
+#[test]
+fn killing_the_harness_earns_no_second_go() {
+    let workspace = Workspace::new();
+    let sit = || Session::start(workspace.run("--models human --tasks S01"));
+    sit().sees("Press Enter").types("\r").sees("/work$ ");
+    assert_eq!(sit().sees("human: 0 of 1 solved").status(), Some(0));
+    assert_fields(
+        &workspace.only_run().record,
+        json!({"outcome": "failed", "end_reason": "gave_up"}),
+    );
+    workspace.command("replay results S01").exits(2).says(&["no commands to replay"]);
 }

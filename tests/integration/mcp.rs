@@ -65,6 +65,8 @@ fn a_client_solves_a_task_and_another_cannot_leave_to_escape_a_failure() {
         task.contains("/task/crackme") && task.contains("gdb") && !task.contains("How to reply"),
         "{task}"
     );
+    let mut waiting = Client::start(&workspace, "legacy", "--name agent");
+    assert!(waiting.call("get_task", json!({}), true).contains("another harness is writing"));
     assert!(client.call("run_command", json!({"command": " "}), true).contains("empty"));
     assert!(client.call("submit", json!({}), true).contains("no try was used"));
     let verdict = client.call("submit", json!({"value": "it's wrong"}), false);
@@ -86,7 +88,7 @@ fn a_client_solves_a_task_and_another_cannot_leave_to_escape_a_failure() {
     );
     assert_eq!(std::fs::read(solved.folder.join("submission-1.password")).unwrap(), b"it's wrong");
 
-    let mut client = Client::start(&workspace, "legacy", "--name agent");
+    let mut client = waiting;
     client.call("get_task", json!({}), false);
     client.send("run_command", json!({"command": "sleep 900"}));
     eventually(|| workspace.traces().contains("sleep 900").then_some(()));
@@ -103,6 +105,11 @@ fn a_client_solves_a_task_and_another_cannot_leave_to_escape_a_failure() {
     );
     assert!(report["notes"].to_string().contains("Run through MCP"));
     workspace.command(&format!("verify results --backend {}", support::backend())).exits(0);
+    workspace.command("export results --format inspect --out logs").exits(0);
+    let (log, _) = support::files_under(&workspace.path("logs")).remove(0);
+    let dump =
+        workspace.reader("inspect log dump").arg(workspace.path("logs").join(log)).exits(0).json();
+    assert_eq!(dump["samples"][0]["model_usage"], json!({}));
     workspace.command("export results --format atif --out atif").exits(0);
     let trajectory = format!("atif/{}.json", solved.record["run_id"].as_str().unwrap());
     assert!(std::fs::read_to_string(workspace.path(&trajectory)).unwrap().contains("try all"));
