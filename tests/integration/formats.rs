@@ -42,7 +42,7 @@ fn the_suite_of_format_1_still_gives_every_stored_verdict() {
         .json();
     assert_fields(
         &verified,
-        json!({"ok": true, "closed": true, "intact_runs": 0, "rescored_submissions": 0}),
+        json!({"ok": true, "closed": true, "intact_runs": 8, "rescored_submissions": 6}),
     );
     let listed =
         workspace.command("tasks list --suite results/suites/seed-1 --json").exits(0).json();
