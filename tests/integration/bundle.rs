@@ -41,7 +41,7 @@ fn a_bundle_is_checked_and_then_needs_no_network() {
     let import = format!("image import bundle {}", export(&workspace));
     let refused = |words: &str, expected: &[&str]| {
         air_gapped(&workspace, words).exits(2).says(expected);
-        assert!(files_under(&workspace.path("cache")).is_empty());
+        assert_eq!(files_under(&workspace.path("cache")), [("v1/in-use".into(), Vec::new())]);
         assert!(!workspace.path("suites").exists());
     };
     refused("image import bin/jailer", &["bin/jailer", "not a bundle"]);

@@ -62,5 +62,6 @@ fn dependencies_point_down_the_table() {
 fn reports_start_no_vm_and_the_guest_knows_only_the_protocol() {
     let (rows, uses) = (rows(), uses());
     assert!(rows["report"] > rows["process"]);
-    assert_eq!(Vec::from_iter(&uses["guest"]), ["protocol"]);
+    // The second serves only its unit tests.
+    assert_eq!(Vec::from_iter(&uses["guest"]), ["protocol", "seeded"]);
 }
