@@ -13,6 +13,7 @@ mod digest;
 mod error;
 mod export;
 mod files;
+mod format;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod host;

@@ -18,9 +18,14 @@ pub struct Merged {
     /// Those that the folder had already.
     pub duplicates: usize,
     /// Separate tries at a cell that the folder has from elsewhere.
-    pub left_out: Vec<PathBuf>,
+    pub left_out: Vec<String>,
     /// Those that a harness is still making, or was killed in.
-    pub unfinished: Vec<PathBuf>,
+    pub unfinished: Vec<String>,
+}
+
+/// As text, since JSON cannot hold every path.
+fn folder_of(source: &Path, run_id: &str) -> String {
+    source.join(RUNS_FOLDER).join(run_id).display().to_string()
 }
 
 /// `out` may hold results already. Nothing is written unless every source is intact and fits.
@@ -86,9 +91,7 @@ fn intact_runs(source: &Path, merged: &mut Merged) -> Result<HashSet<String>> {
             problems.join("; ")
         ));
     }
-    merged
-        .unfinished
-        .extend(findings.unfinished_runs.iter().map(|id| source.join(RUNS_FOLDER).join(id)));
+    merged.unfinished.extend(findings.unfinished_runs.iter().map(|id| folder_of(source, id)));
     Ok(findings.intact_runs.into_iter().collect())
 }
 
@@ -113,7 +116,7 @@ fn add(
             }
             _ => {
                 diverged.insert(entry.cell());
-                merged.left_out.push(source.join(RUNS_FOLDER).join(entry.run_id));
+                merged.left_out.push(folder_of(source, &entry.run_id));
             }
         }
         Ok(())

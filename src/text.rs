@@ -49,8 +49,10 @@ pub fn last_lines(bytes: impl AsRef<[u8]>, count: usize) -> String {
 /// Refuses a name that could not be part of a file's name, or a cell of a table.
 pub fn check_plain_name(what: &str, name: &str) -> anyhow::Result<()> {
     anyhow::ensure!(
-        name.chars().all(is_plain) && (1..=MAX_NAME_BYTES).contains(&name.len()),
-        "{what} must be 1 to {MAX_NAME_BYTES} letters, digits, '_', '-' or '.'"
+        name.chars().all(is_plain)
+            && !name.starts_with('.')
+            && (1..=MAX_NAME_BYTES).contains(&name.len()),
+        "{what} must be 1 to {MAX_NAME_BYTES} letters, digits, '_', '-' or '.', and not start with '.'"
     );
     Ok(())
 }
@@ -101,6 +103,15 @@ mod tests {
     #[test]
     fn an_unfinished_sequence_hides_nothing_after_it() {
         assert_eq!(plain("\x1bPsecret\nmore\x07"), "secret\nmore");
+    }
+
+    #[test]
+    fn a_name_cannot_hide_its_file_or_leave_its_folder() {
+        let is_taken = |name| check_plain_name("", name).is_ok();
+        assert_eq!(
+            ["a.b", ".a", "..", "a/b", ""].map(is_taken),
+            [true, false, false, false, false]
+        );
     }
 
     #[test]

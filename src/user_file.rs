@@ -3,7 +3,7 @@
 use crate::error::{Blame, bad_input};
 use anyhow::{Result, anyhow};
 use serde::de::{self, DeserializeOwned};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_saphyr::{MessageFormatter, UserMessageFormatter};
 use std::borrow::Cow;
 use std::path::{Component, Path};
@@ -133,31 +133,6 @@ impl<'de, One: Deserialize<'de>, Item: Deserialize<'de>> de::Visitor<'de>
     }
 }
 
-/// The `format` field of every stored file. Files that people write may leave it out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub struct Format(u32);
-
-impl Format {
-    pub const CURRENT: Self = Self(1);
-}
-
-impl Default for Format {
-    fn default() -> Self {
-        Self(1)
-    }
-}
-
-impl<'de> Deserialize<'de> for Format {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Self(u32::deserialize(deserializer)?) {
-            Self::CURRENT => Ok(Self::CURRENT),
-            Self(other) => Err(de::Error::custom(format!(
-                "format {other} is unknown to this version, which reads format 1; upgrade crackmebench"
-            ))),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -196,12 +171,5 @@ mod tests {
         let error = parse_yaml::<Vec<u64>>("- 1\n- 300 s").unwrap_err().to_string();
         assert!(error.contains("write a whole number") && error.contains("line 2"), "{error}");
         assert!(parse_yaml::<f64>("0,5").unwrap_err().to_string().contains("a decimal point"));
-    }
-
-    #[test]
-    fn a_newer_format_asks_for_an_upgrade() {
-        assert!(
-            parse_yaml::<Format>("2").unwrap_err().to_string().contains("upgrade crackmebench")
-        );
     }
 }

@@ -3,7 +3,7 @@
 //! Their storage is a folder of their own, so the user's containers and images are left alone.
 
 use crate::image::drive::{self, DriveFile};
-use crate::process::supervisor::Supervised;
+use crate::process::Supervised;
 use crate::process::{FSCK_EROFS, Log, PODMAN, Programs, passed_on};
 use crate::progress::Step;
 use crate::text;

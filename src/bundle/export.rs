@@ -4,11 +4,11 @@ use super::{IMAGE_FOLDER, KERNEL_FOLDER, MANIFEST_FILE, SUITES_FOLDER, VMM_FOLDE
 use super::{Listed, Manifest, Part};
 use crate::cache::Cache;
 use crate::error::{Blame, bad_input};
+use crate::format::Format;
 use crate::image::{GuestFiles, ImageSource, ToolImage};
 use crate::process::Programs;
 use crate::progress::{self, Step};
 use crate::suite::Suite;
-use crate::user_file::Format;
 use crate::vm::{Firecracker, Release};
 use crate::{digest, files};
 use anyhow::{Context, Result, ensure};

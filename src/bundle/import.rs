@@ -7,11 +7,11 @@ use super::{IMAGE_FOLDER, KERNEL_FOLDER, MANIFEST_FILE, SUITES_FOLDER, VMM_FOLDE
 use super::{MAX_BUNDLE_BYTES, MAX_MANIFEST_BYTES, Manifest, Part};
 use crate::cache::{Cache, Kind};
 use crate::error::{Blame, bad_input};
+use crate::format::Format;
 use crate::image::{Kernel, StoredImage, ToolImage};
 use crate::progress::Step;
-use crate::user_file::{self, Format};
 use crate::vm::Release;
-use crate::{digest, files, text};
+use crate::{digest, files, text, user_file};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
 use std::fs::{self, File};

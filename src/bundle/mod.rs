@@ -9,8 +9,8 @@ mod import;
 pub use export::export;
 pub use import::{Expectations, import};
 
+use crate::format::Format;
 use crate::image::{Kernel, ListedTool, ToolImage};
-use crate::user_file::Format;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

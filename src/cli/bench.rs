@@ -3,9 +3,9 @@
 use super::options::{self, VmOptions};
 use super::output;
 use crate::bench::{self, Figures, Measure, RATIOS, scale};
+use crate::format::Format;
 use crate::sandbox::Sandboxes;
 use crate::suite::{DEFAULT_SEED, Suite};
-use crate::user_file::Format;
 use crate::{host, text};
 use anyhow::Result;
 use clap::value_parser;

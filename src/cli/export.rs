@@ -2,6 +2,8 @@
 
 use super::options::RecheckOptions;
 use super::output;
+use crate::error::Blame;
+use crate::files::NewFolder;
 use crate::recheck::{Original, Tasks};
 use crate::report::Runs;
 use crate::{export, progress, text};
@@ -36,22 +38,19 @@ enum Format {
 }
 
 pub async fn run(Arguments { results, format, out, options }: Arguments) -> Result<ExitCode> {
-    let (original, runs) = (Original::read(&results)?, Runs::load(std::slice::from_ref(&results))?);
-    let write = async |folder: &Path| match format {
-        Format::Inspect => export::inspect(&runs, folder),
-        Format::Atif => export::atif(&runs, folder),
-        Format::Croissant => export::croissant(&runs, folder),
+    let original = Original::read(&results)?;
+    let folder = NewFolder::at(&out).blame("--out")?;
+    match format {
+        Format::Inspect => convert(results, export::inspect, folder).await?,
+        Format::Atif => convert(results, export::atif, folder).await?,
+        Format::Croissant => convert(results, export::croissant, folder).await?,
         Format::Review => {
             let sandboxes = options.sandboxes(&original).await?;
-            export::review(
-                &results,
-                &mut Tasks::new(&original, &sandboxes, &options.suites),
-                folder,
-            )
-            .await
+            let mut tasks = Tasks::new(&original, &sandboxes, &options.suites);
+            export::review(&results, &mut tasks, folder.path()).await?;
+            folder.finish()?;
         }
-    };
-    export::into(&out, write).await?;
+    }
     progress::note(match format {
         Format::Inspect | Format::Atif => {
             "Traces show solutions, so publishing them spends their seeds."
@@ -63,4 +62,15 @@ pub async fn run(Arguments { results, format, out, options }: Arguments) -> Resu
     });
     output::line(text::plain(format!("Exported: {}", out.display())))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// On a thread of its own, so that Ctrl-C is heard.
+async fn convert(
+    results: PathBuf,
+    write: fn(&Runs, &Path) -> Result<()>,
+    folder: NewFolder,
+) -> Result<()> {
+    let work =
+        move || write(&Runs::load(&[results])?, folder.path()).and_then(|()| folder.finish());
+    tokio::task::spawn_blocking(work).await?
 }

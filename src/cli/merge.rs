@@ -52,11 +52,9 @@ pub async fn merge_and_tell(sources: Vec<PathBuf>, out: PathBuf, as_json: bool) 
 }
 
 fn print(results: &Results, merged: &Merged, missing: &[Cell], out: &Path) -> Result<()> {
-    let paths =
-        |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
     for (heading, items) in [
-        ("warning: left out, since an earlier folder has the same cell", paths(&merged.left_out)),
-        ("warning: unfinished, so not merged", paths(&merged.unfinished)),
+        ("warning: left out, since an earlier folder has the same cell", &merged.left_out),
+        ("warning: unfinished, so not merged", &merged.unfinished),
     ] {
         list(heading, items).into_iter().for_each(progress::note);
     }
@@ -69,12 +67,12 @@ fn print(results: &Results, merged: &Merged, missing: &[Cell], out: &Path) -> Re
             seed.as_deref().unwrap_or("no seed")
         )
     };
-    let missing = list("Missing", missing.iter().map(name).collect());
+    let missing = list("Missing", &Vec::from_iter(missing.iter().map(name)));
     missing.into_iter().try_for_each(output::line)?;
     output::line(text::plain(format!("Results: {}", out.display())))
 }
 
-fn list(heading: &str, items: Vec<String>) -> Option<String> {
+fn list(heading: &str, items: &[String]) -> Option<String> {
     let shown = items.iter().take(MAX_LISTED).map(|item| format!("\n  {}", text::one_line(item)));
     let rest = if items.len() > MAX_LISTED { "\n  ...; --json lists them all" } else { "" };
     (!items.is_empty())

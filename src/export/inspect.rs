@@ -4,7 +4,7 @@
 
 use super::transcript::{TOOL, Transcript, Turn};
 use crate::record::{EndReason, Outcome, RunRecord, Usage};
-use crate::report::{Group, Report, Run, Runs, splits_of};
+use crate::report::{Group, Report, Run, Runs, SCORED_SUBMISSIONS, is_part, splits_of};
 use crate::{digest, files, text};
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ const SCORER: &str = "oracle";
 
 pub fn write(runs: &Runs, out: &Path) -> Result<()> {
     let report = Report::of(runs)?;
-    for group in report.groups.iter().filter(|group| report.is_whole_split(&group.split)) {
+    for group in report.groups.iter().filter(|group| !is_part(&group.split)) {
         let belongs = |Run { row, is_superseded, .. }: &&Run| {
             !is_superseded
                 && *row.model == group.model
@@ -175,7 +175,12 @@ fn sample(Transcript { record, ended, prompts, turns }: Transcript) -> Value {
         );
         sample["error"] = json!({"message": message, "traceback": "", "traceback_ansi": ""});
     } else {
-        let value = if record.passed_on.is_some_and(|number| number <= 3) { "C" } else { "I" };
+        let value =
+            if record.passed_on.is_some_and(|number| u64::from(number) <= SCORED_SUBMISSIONS) {
+                "C"
+            } else {
+                "I"
+            };
         sample["scores"] = json!({SCORER: {"value": value, "explanation": reason}});
         events
             .push(json!({"event": "score", "timestamp": ended, "score": sample["scores"][SCORER]}));

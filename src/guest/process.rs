@@ -6,8 +6,6 @@ use super::session::Outbox;
 use super::{cgroup, limits, output, spawn};
 use crate::protocol::{Ending, Event, ProcessEvent, ProcessId, Spawn, WindowSize};
 use futures_util::future::join_all;
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -16,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 const END_OF_TERMINAL_INPUT: &[u8] = b"\x04\x04";
 
 pub struct Process {
-    pid: Pid,
     /// The host waits for `InputTaken` before it sends more, so this queue stays short.
     input: Option<mpsc::UnboundedSender<Vec<u8>>>,
     terminal: Option<Descriptor>,
@@ -67,7 +64,7 @@ impl Process {
             reporter.send(ProcessEvent::Exit(ending)).await;
             id
         };
-        Ok((Self { pid, input: Some(input), terminal }, work))
+        Ok((Self { input: Some(input), terminal }, work))
     }
 
     pub fn input(&mut self, bytes: Vec<u8>) {
@@ -83,12 +80,6 @@ impl Process {
     pub fn resize(&mut self, size: WindowSize) {
         if let Some(terminal) = &self.terminal {
             let _ = spawn::resize(terminal, size);
-        }
-    }
-
-    pub fn signal(&mut self, signal: i32) {
-        if let Ok(signal) = Signal::try_from(signal) {
-            let _ = killpg(self.pid, signal);
         }
     }
 }

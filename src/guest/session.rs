@@ -102,9 +102,6 @@ impl Guest {
             Request::Input(id, bytes) => return self.control(id, |process| process.input(bytes)),
             Request::CloseInput(id) => return self.control(id, Process::close_input),
             Request::Resize(id, size) => return self.control(id, |process| process.resize(size)),
-            Request::Signal(id, signal) => {
-                return self.control(id, |process| process.signal(signal));
-            }
             Request::ReadFile { path } => return Ok(Some(Event::File(files::read(&path)?))),
             Request::WriteFile { path, executable, bytes } => {
                 files::write(&path, executable, &bytes)?

@@ -1,9 +1,9 @@
 //! The guest kernel, as an ELF file, with the modules that a guest needs.
 
 use crate::cache::{Cache, Kind};
+use crate::format::Format;
 use crate::process::{MMDEBSTRAP, Programs};
 use crate::progress::Step;
-use crate::user_file::Format;
 use crate::{digest, files};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};

@@ -7,7 +7,7 @@ use super::recipe::{BUILT_IN_IMAGES, ListedTool, Recipe};
 use super::{GuestFiles, Kernel, ToolImage};
 use crate::cache::{Cache, Kind};
 use crate::error::{Blame, bad_input};
-use crate::user_file::Format;
+use crate::format::Format;
 use crate::{files, text};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};

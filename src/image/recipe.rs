@@ -3,8 +3,8 @@
 use super::drive::{self, DriveFile};
 use super::kernel::KernelKind;
 use crate::error::Blame;
-use crate::user_file::{self, Format};
-use crate::{digest, text};
+use crate::format::Format;
+use crate::{digest, text, user_file};
 use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};

@@ -3,9 +3,9 @@
 use super::{drive, recipe::Recipe};
 use crate::cache::{Cache, Kind};
 use crate::error::{Blame, bad_input};
+use crate::format::Format;
 use crate::process::{MKFS_EROFS, MMDEBSTRAP, NEWUIDMAP, Programs, TAR};
 use crate::progress::Step;
-use crate::user_file::Format;
 use crate::{digest, files};
 use anyhow::{Context, Result, ensure};
 use nix::unistd::{User, geteuid};

@@ -1,8 +1,9 @@
 //! What tokens cost.
 
 use crate::error::Blame;
+use crate::format::Format;
 use crate::record::Usage;
-use crate::user_file::{self, Format};
+use crate::user_file;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

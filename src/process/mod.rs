@@ -4,12 +4,14 @@ pub mod cell;
 pub mod cgroup;
 mod dependency;
 mod log;
+mod supervised;
 pub mod supervisor;
 
 pub use dependency::{
     CHROMIUM, FSCK_EROFS, LDD, MKFS_EROFS, MMDEBSTRAP, NEWUIDMAP, PODMAN, QEMU, SBATCH, TAR,
 };
 pub use log::Log;
+pub use supervised::Supervised;
 
 use crate::progress::Step;
 use crate::text;
@@ -19,7 +21,6 @@ use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use supervisor::Supervised;
 
 /// This project's two programs, which are installed side by side.
 #[derive(Debug, Clone)]

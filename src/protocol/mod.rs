@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// Changes whenever a message does. `Hello` and `Welcome` never change, so that a mismatch shows.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 /// The guest listens on this vsock port under Firecracker.
 pub const VSOCK_PORT: u32 = 1024;
 /// The guest uses the virtio-serial port of this name under QEMU.
@@ -56,8 +56,7 @@ pub enum Request {
     CloseInput(ProcessId),
     /// Resizes a process's terminal.
     Resize(ProcessId, WindowSize),
-    /// Sends a signal to a process's group.
-    Signal(ProcessId, i32),
+
     /// Kills a process and all that it started. Reply: `Done`, once they are gone.
     Kill(ProcessId),
     /// Stops or resumes every process but init. Reply: `Done`.
@@ -157,6 +156,7 @@ pub struct Spawn {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum User {
     Agent,
+    /// Only for the tests, which try the walls as root.
     Root,
 }
 

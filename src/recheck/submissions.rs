@@ -5,6 +5,7 @@ use crate::oracle::Candidate;
 use crate::record::{Event, StoredRun, Verdict, read_stored};
 use crate::task::SubmissionKind;
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 
 pub struct Scored {
     pub number: u32,
@@ -46,8 +47,10 @@ fn read_candidate(
     file: &str,
     sha256: Option<&str>,
 ) -> Result<Candidate> {
-    let kinds = [SubmissionKind::Password, SubmissionKind::Artifact, SubmissionKind::Keygen];
-    let kind = kinds.into_iter().find(|kind| kind.file_name(number) == file);
+    let kind = SubmissionKind::value_variants()
+        .iter()
+        .copied()
+        .find(|kind| kind.file_name(number) == file);
     let kind = kind.with_context(|| format!("{file:?} is no name for submission {number}"))?;
     let bytes = read_stored(&run.folder.join(file))?;
     let is_intact = Some(digest::of_bytes(&bytes).as_str()) == sha256;

@@ -1,9 +1,9 @@
 //! The lines of `trace.jsonl`.
 
 use super::{RunSetup, Spend};
+use crate::format::Format;
 use crate::isolation::Evidence;
 use crate::protocol::Limit;
-use crate::user_file::Format;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 

@@ -3,7 +3,7 @@
 use super::label::FailureLabel;
 use super::lines::{self, Extent};
 use super::{EndReason, Outcome, RUNS_FILE};
-use crate::user_file::Format;
+use crate::format::Format;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};

@@ -2,8 +2,8 @@
 
 use super::{Cell, MATRIX_FILE, Shard, read_stored};
 use crate::error::{Blame, bad_input};
+use crate::format::Format;
 use crate::text;
-use crate::user_file::Format;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

@@ -5,9 +5,9 @@ use super::{
     Budget, End, EndReason, Event, FaultKind, Protocol, ReplyForm, RunSetup, Spend, ToolCategory,
     Usage, Verdict,
 };
+use crate::format::Format;
 use crate::isolation::Confinement;
 use crate::starvation;
-use crate::user_file::Format;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

@@ -4,7 +4,7 @@ use super::lines::{self, Lines};
 use super::summary::{RunRecord, Tally};
 use super::{End, Event, RUNS_FOLDER, RunSetup, StoredRun};
 use crate::files;
-use crate::user_file::Format;
+use crate::format::Format;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! All that a reader must know before trusting a number: counted by model, and said in words.
 
-use super::row::Row;
+use super::row::{Row, SCORED_SUBMISSIONS};
 use super::source::{Run, Runs};
 use crate::record::Protocol;
 use serde::Serialize;
@@ -79,7 +79,10 @@ impl Account {
 pub fn notes(runs: &Runs, accounts: &[Account]) -> Vec<String> {
     let total = |count: fn(&Account) -> usize| accounts.iter().map(count).sum::<usize>();
     let scored = total(|it| it.scored);
-    let late = runs.scoring().filter(|row| row.passed_on.is_some_and(|number| number > 3)).count();
+    let late = runs
+        .scoring()
+        .filter(|row| row.passed_on.is_some_and(|number| number > SCORED_SUBMISSIONS))
+        .count();
     let counted = [
         (late, "passed after the third submission, and count as unsolved at pass@3".to_owned()),
         (

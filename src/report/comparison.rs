@@ -61,7 +61,7 @@ impl<'a> Side<'a> {
                     .or_insert(next_setting);
                 runs.resize(runs.len().max(number + 1), None);
                 runs[number] =
-                    Some(Result { task: &row.task, passed: row.passed_within(3), conditions });
+                    Some(Result { task: &row.task, passed: row.is_solved(), conditions });
             }
             Self { model, runs }
         };

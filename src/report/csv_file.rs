@@ -1,6 +1,7 @@
 //! The CSV of runs: written plainly, and read as a spreadsheet may have saved it.
 
-use super::row::{COLUMNS, Notation, Row, starts_groups};
+use super::field::{Notation, starts_groups};
+use super::row::{COLUMNS, Row};
 use crate::error::{Blame, bad_input};
 use crate::{progress, user_file};
 use anyhow::Result;

@@ -39,7 +39,7 @@ impl Curve {
     /// `None` unless the amount is known of every pass, since the curve would fall short of the rate.
     pub fn of(split: &str, model: &str, rows: &[&Row], against: Resource) -> Option<Self> {
         let scored = || rows.iter().filter(|row| row.is_scored());
-        let passes = scored().filter(|row| row.passed_within(3)).map(|row| against.used_by(row));
+        let passes = scored().filter(|row| row.is_solved()).map(|row| against.used_by(row));
         let mut amounts = passes.collect::<Option<Vec<_>>>()?;
         amounts.sort_by(f64::total_cmp);
         let (runs, most) = (

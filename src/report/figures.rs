@@ -7,6 +7,8 @@ use super::groups::Group;
 use super::table::grouped;
 use crate::text;
 
+/// In the order in which they are drawn.
+pub const NAMES: [&str; 4] = ["figure2", "figure3", "solved", "time"];
 /// The width of a page's text: 6.5 inches.
 const WIDTH: f32 = 468.0;
 const TEXT: f32 = 7.5;
@@ -88,18 +90,15 @@ impl Report {
             },
         ];
         let figures = [
-            ("figure2", "Pass rate by split and model".to_owned(), self.bars([rates].into())),
-            ("figure3", "Time, tokens and cost of a run".to_owned(), self.bars(resources.into())),
-            (
-                "solved",
-                format!("Share solved within a budget, on {}", self.main_split),
-                self.steps(),
-            ),
-            ("time", "Where the time goes".to_owned(), self.bars(times.into())),
+            ("Pass rate by split and model".to_owned(), self.bars([rates].into())),
+            ("Time, tokens and cost of a run".to_owned(), self.bars(resources.into())),
+            (format!("Share solved within a budget, on {}", self.main_split), self.steps()),
+            ("Where the time goes".to_owned(), self.bars(times.into())),
         ];
-        figures
+        NAMES
             .into_iter()
-            .filter_map(|(name, title, drawing)| {
+            .zip(figures)
+            .filter_map(|(name, (title, drawing))| {
                 Some(Figure { name, title, drawing: self.footnoted(drawing?) })
             })
             .collect()

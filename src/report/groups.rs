@@ -1,6 +1,6 @@
 //! The figures of one model on one split.
 
-use super::row::Row;
+use super::row::{Row, SCORED_SUBMISSIONS};
 use super::statistics::{Cluster, Rate};
 use crate::record::Outcome;
 use serde::Serialize;
@@ -9,15 +9,19 @@ use std::collections::BTreeMap;
 /// The main score. Public tasks may have solutions on the web, so they stay out of it.
 pub const MAIN_SPLIT: &str = "generated-all";
 
+/// Whether its runs count in the main score too.
+pub fn is_part(split: &str) -> bool {
+    split.starts_with("generated-") && split != MAIN_SPLIT
+}
+
 /// The splits that a run counts in.
 pub fn splits_of(row: &Row) -> impl Iterator<Item = &str> {
-    let is_part = row.split.starts_with("generated-") && row.split != MAIN_SPLIT;
-    [row.split.as_str()].into_iter().chain(is_part.then_some(MAIN_SPLIT))
+    [row.split.as_str()].into_iter().chain(is_part(&row.split).then_some(MAIN_SPLIT))
 }
 
 /// The paper's order: the parts of the main score, the main score, and the rest.
 pub fn rank_of(split: &str) -> (bool, bool, &str) {
-    (!split.starts_with("generated-"), split == MAIN_SPLIT, split)
+    (!is_part(split), split != MAIN_SPLIT, split)
 }
 
 /// Rates and means are of the scored runs. A mean is of those that have the figure.
@@ -63,8 +67,8 @@ impl Group {
         let by_task = clusters(&scored, 1);
         let intervals = Intervals {
             pass_at_1: Rate::of(by_task.values().copied()),
-            pass_at_3: Rate::of(clusters(&scored, 3).into_values()),
-            pass_at_3_with_quarantined: Rate::of(clusters(rows, 3).into_values()),
+            pass_at_3: Rate::of(clusters(&scored, SCORED_SUBMISSIONS).into_values()),
+            pass_at_3_with_quarantined: Rate::of(clusters(rows, SCORED_SUBMISSIONS).into_values()),
         };
         let mean = |figure: fn(&Row) -> Option<f64>| {
             let known = scored.iter().filter_map(|row| figure(row));

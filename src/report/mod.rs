@@ -5,6 +5,7 @@ mod comparison;
 pub mod csv_file;
 mod curves;
 mod drawing;
+mod field;
 mod figures;
 mod groups;
 mod page;
@@ -14,14 +15,14 @@ mod statistics;
 mod table;
 mod tables;
 
-pub use groups::{Group, MAIN_SPLIT, splits_of};
+pub use groups::{Group, MAIN_SPLIT, is_part, splits_of};
 pub use page::PAGE_FILE;
-pub use row::{COLUMNS, Row};
+pub use row::{COLUMNS, Row, SCORED_SUBMISSIONS};
 pub use source::{Run, Runs};
 pub use table::Table;
 
 use crate::error::{Blame, bad_input};
-use crate::user_file::Format;
+use crate::format::Format;
 use crate::{files, text};
 use anyhow::Result;
 use caveats::Account;
@@ -118,11 +119,6 @@ impl Report {
         })
     }
 
-    /// Whether it is no part of another.
-    pub fn is_whole_split(&self, split: &str) -> bool {
-        split == MAIN_SPLIT || !split.starts_with("generated-")
-    }
-
     /// Those on the main split.
     pub fn findings(&self) -> impl Iterator<Item = String> {
         self.comparisons
@@ -134,6 +130,7 @@ impl Report {
     /// Everything, into the folder `out`. An earlier report there is replaced.
     pub fn write(&self, runs: &Runs, out: &Path) -> Result<()> {
         self.write_tables(runs, out)?;
+        figures::NAMES.iter().for_each(|name| remove_outdated(out, name, &["svg", "pdf"]));
         let figures = self.figures();
         for figure in &figures {
             files::write(
@@ -174,7 +171,10 @@ impl Report {
     }
 
     fn write_each_table(&self, runs: &Runs, out: &Path) -> Result<()> {
-        let (tables, each_run) = (self.tables(), tables::of_runs(runs));
+        let (empty, tables): (Vec<_>, Vec<_>) =
+            self.possible_tables().into_iter().partition(|table| table.rows.is_empty());
+        empty.iter().for_each(|table| remove_outdated(out, table.name, &["csv", "md", "tex"]));
+        let each_run = tables::of_runs(runs);
         for table in tables.iter().chain([&each_run]) {
             let path = |kind| out.join(table.name).with_extension(kind);
             files::write_with(&path("csv"), |file| table.write_csv(file))?;
@@ -203,4 +203,9 @@ impl Report {
             .iter()
             .try_for_each(|note| writeln!(out, "\n> {}", table::markdown(&text::one_line(note))))?)
     }
+}
+
+/// What an earlier report had, and this one may not, would pass for current.
+fn remove_outdated(out: &Path, name: &str, kinds: &[&str]) {
+    kinds.iter().for_each(|kind| drop(std::fs::remove_file(out.join(name).with_extension(kind))));
 }

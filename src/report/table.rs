@@ -1,6 +1,6 @@
 //! One table, and the ways of writing it. Whatever a cell holds stays text in each.
 
-use super::row::inert;
+use super::field::inert;
 use super::statistics::Rate;
 use crate::text;
 use anyhow::Result;

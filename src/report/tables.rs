@@ -45,7 +45,11 @@ const GROUP: [Spec<Group>; 2] =
 impl Report {
     /// All but that of the runs. Those with nothing to say are left out.
     pub fn tables(&self) -> Vec<Table> {
-        let mut tables = vec![
+        Vec::from_iter(self.possible_tables().into_iter().filter(|table| !table.rows.is_empty()))
+    }
+
+    pub(super) fn possible_tables(&self) -> [Table; 6] {
+        [
             self.aggregates(),
             self.paired(),
             self.accounted(),
@@ -54,9 +58,7 @@ impl Report {
             self.counts("tools", "Runs that used each kind of tool", "Category", |group| {
                 &group.tool_categories
             }),
-        ];
-        tables.retain(|table| !table.rows.is_empty());
-        tables
+        ]
     }
 
     /// The paper's Table 2.
@@ -151,7 +153,7 @@ impl Report {
         counts: fn(&Group) -> &BTreeMap<String, usize>,
     ) -> Table {
         let groups =
-            Vec::from_iter(self.groups.iter().filter(|group| self.is_whole_split(&group.split)));
+            Vec::from_iter(self.groups.iter().filter(|group| !super::is_part(&group.split)));
         let names = groups
             .iter()
             .flat_map(|group| counts(group).keys().map(|name| (rank_of(&group.split), name)));

@@ -173,9 +173,4 @@ impl<'a> Process<'a> {
     pub async fn resize(&mut self, size: WindowSize) -> Result<(), Fault> {
         self.sandbox.send(Request::Resize(self.id, size)).await
     }
-
-    /// Signals its process group.
-    pub async fn signal(&mut self, signal: i32) -> Result<(), Fault> {
-        self.sandbox.send(Request::Signal(self.id, signal)).await
-    }
 }

@@ -46,7 +46,7 @@ impl Draft {
 
         files::create_private_folder(suite).blame("--suite")?;
         let partial = tempfile::Builder::new()
-            .prefix(".partial-")
+            .prefix(files::PARTIAL_PREFIX)
             .tempdir_in(suite)
             .blame(suite.display())?;
         Task::write_public(partial.path(), &self.id, self.public_files)?;

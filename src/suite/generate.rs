@@ -5,13 +5,14 @@
 
 use super::templates::{Provenance, README, RECIPE_FILE, Recipe, Template};
 use super::{MANIFEST_FILE, Manifest};
-use crate::error::{Blame, bad_input};
+use crate::error::Blame;
+use crate::files::NewFolder;
+use crate::format::Format;
 use crate::image::drive::DriveFile;
 use crate::progress::Step;
 use crate::sandbox::{Command, Contents, Sandbox, Sandboxes};
-use crate::task::{METADATA_FILE, Metadata, PRIVATE_FOLDER, PUBLIC_FOLDER, README_FILE, Task};
-use crate::user_file::{self, Format};
-use crate::{digest, files, template, text};
+use crate::task::{METADATA_FILE, Metadata, PRIVATE_FOLDER, README_FILE, Task};
+use crate::{digest, files, template, text, user_file};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 use std::path::Path;
@@ -26,30 +27,19 @@ pub async fn generate_into(
     ids: &[String],
     sandboxes: impl Future<Output = Result<Sandboxes>>,
 ) -> Result<()> {
-    if !files::is_missing_or_empty(out) {
-        return Err(bad_input!("{}: not an empty folder; choose another --out", out.display()));
-    }
-    files::create_private_folder(out).blame("--out")?;
-    let partial = tempfile::Builder::new()
-        .prefix(files::PARTIAL_PREFIX)
-        .tempdir_in(out)
-        .blame(out.display())?;
+    let suite = NewFolder::at(out).blame("--out")?;
     let sandboxes = sandboxes.await?;
     let mut generator = Generator::new(&sandboxes, seed);
     for id in ids {
-        generator.write(id, partial.path()).await?;
+        generator.write(id, suite.path()).await?;
     }
     let manifest = Manifest {
         format: Format::CURRENT,
         seed: seed.to_owned(),
         image_sha256: sandboxes.files().image.sha256.clone(),
     };
-    files::write_json(&out.join(MANIFEST_FILE), &manifest)?;
-    // The public folder comes last, since it is what makes a folder a suite.
-    for folder in [PRIVATE_FOLDER, PUBLIC_FOLDER] {
-        std::fs::rename(partial.path().join(folder), out.join(folder))?;
-    }
-    Ok(())
+    files::write_json(&suite.path().join(MANIFEST_FILE), &manifest)?;
+    suite.finish()
 }
 
 /// Builds any number of tasks in one VM, which it starts when it first needs it.

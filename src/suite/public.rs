@@ -4,11 +4,11 @@
 use super::templates::Template;
 use crate::cache::{Cache, Kind};
 use crate::error::bad_input;
+use crate::format::Format;
 use crate::image::drive::{self, DriveFile};
 use crate::oracle::{DEFINITION_FILE, Oracle};
 use crate::task::{self, METADATA_FILE, Metadata, PRIVATE_FOLDER, Task};
-use crate::user_file::{self, Format};
-use crate::{digest, files};
+use crate::{digest, files, user_file};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};

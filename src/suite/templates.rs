@@ -1,9 +1,9 @@
 //! What is embedded from `tasks/` and `oracles/`: generated tasks' templates, and public tasks
 //! without their programs.
 
+use crate::format::Format;
 use crate::task::Task;
-use crate::user_file::{self, Format};
-use crate::{digest, files, template};
+use crate::{digest, files, template, user_file};
 use anyhow::{Context, Result};
 use include_dir::{Dir, File, include_dir};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! `metadata.yaml`: what the agent is told about a task.
 
+use crate::format::Format;
 use crate::text;
-use crate::user_file::Format;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 

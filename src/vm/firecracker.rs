@@ -25,6 +25,9 @@ const MAX_READS_PER_SECOND: u64 = 20_000;
 const NOT_DEVICES: [&str; 6] =
     ["boot-source", "cpu-config", "logger", "machine-config", "metrics", "serial"];
 
+const NO_VIRTUALISATION: &str = "this CPU shows neither vmx nor svm; use a bare-metal host, or turn on \
+    virtualisation in the firmware or nested virtualisation in the hypervisor";
+
 /// The back end that published results come from.
 pub struct Firecracker {
     program: PathBuf,
@@ -33,13 +36,10 @@ pub struct Firecracker {
 impl Firecracker {
     /// Only a boot shows that it really works. `imported` is the key of one that came in a bundle.
     pub async fn find(cache: &Cache, imported: Option<&str>) -> Result<Self> {
-        ensure!(
-            which::which(Release::FIRECRACKER_FILE).is_ok() || kvm::cpu_can_virtualise(),
-            "this CPU shows neither vmx nor svm; use a bare-metal host, or turn on virtualisation in \
-             the firmware or nested virtualisation in the hypervisor"
-        );
+        let is_at_hand = imported.is_some() || which::which(Release::FIRECRACKER_FILE).is_ok();
+        ensure!(is_at_hand || kvm::cpu_can_virtualise(), NO_VIRTUALISATION);
         kvm::check_device()?;
-        let program = Self::locate(cache, imported).await?.context("there is no Firecracker")?;
+        let program = Self::locate(cache, imported).await?.context(NO_VIRTUALISATION)?;
         Ok(Self { program: program.canonicalize()? })
     }
 

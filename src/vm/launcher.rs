@@ -7,7 +7,7 @@ use crate::image::GuestFiles;
 use crate::isolation::{Backend, Confinement};
 use crate::process::cell::{Cell, PRIVATE_MOUNT, Root};
 use crate::process::cgroup::Cgroup;
-use crate::process::{Programs, supervisor::Supervised};
+use crate::process::{Programs, Supervised};
 use crate::text;
 use anyhow::{Context, Result, anyhow, ensure};
 use firecracker_rs_sdk::jailer::JailerOption;

@@ -25,7 +25,7 @@ pub use snapshot::Snapshot;
 
 use crate::isolation::{Backend, Confinement, Device};
 use crate::process::cell::{Cell, Root};
-use crate::process::{Log, supervisor::Supervised};
+use crate::process::{Log, Supervised};
 use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;

@@ -5,8 +5,8 @@
 use super::folder::{MEMORY, STATE};
 use super::{Launcher, Vm, VmSize};
 use crate::cache::{Cache, Kind};
+use crate::format::Format;
 use crate::image::GuestFiles;
-use crate::user_file::Format;
 use crate::{digest, files, host, progress};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};

@@ -228,10 +228,9 @@ async fn files_cross_in_both_directions_up_to_the_limit() {
 }
 
 #[tokio::test]
-async fn a_terminal_can_be_resized_and_its_process_signalled() {
+async fn a_terminal_can_be_resized() {
     let mut sandbox = sandbox().await;
-    let mut spawn =
-        Command::shell("stty size; read; stty size </dev/tty; exec sleep 900", AMPLE).spawn;
+    let mut spawn = Command::shell("stty size; read; stty size </dev/tty", AMPLE).spawn;
     spawn.terminal = Some(Terminal { size: WindowSize { rows: 24, columns: 80 }, plain: false });
     spawn.output_limit = None;
     let mut process = sandbox.spawn(spawn, AMPLE).await.unwrap();
@@ -239,8 +238,7 @@ async fn a_terminal_can_be_resized_and_its_process_signalled() {
     process.resize(WindowSize { rows: 50, columns: 132 }).await.unwrap();
     process.input(b"\n".into()).await.unwrap();
     read_until(&mut process, "50 132\r\n").await;
-    process.signal(15).await.unwrap();
-    assert_eq!(ending(&mut process).await, Ending::Signalled(15));
+    assert_eq!(ending(&mut process).await, Ending::Exited(0));
 }
 
 #[tokio::test]

@@ -77,6 +77,13 @@ fn the_papers_runs_give_its_table_and_what_it_lacks() {
     ]);
     assert_eq!(workspace.command("report out/runs.csv --json").exits(0).json(), report);
     assert!(fs::read(workspace.path("out/figure2.pdf")).unwrap().starts_with(b"%PDF"));
+
+    workspace.write("one.csv", "task,split,model,outcome\nt,s,m,failed\n");
+    let leftovers =
+        || ["out/comparisons.tex", "out/figure3.pdf"].map(|file| workspace.path(file).exists());
+    assert_eq!(leftovers(), [true; 2]);
+    workspace.command("report one.csv --out out").exits(0);
+    assert_eq!(leftovers(), [false; 2]);
 }
 
 #[test]

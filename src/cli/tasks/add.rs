@@ -2,13 +2,13 @@
 
 use crate::cli::options::{self, VmOptions};
 use crate::error::{Blame, bad_input};
+use crate::format::Format;
 use crate::image::drive::DriveFile;
 use crate::oracle::DEFINITION_FILE;
 use crate::protocol::MAX_FILE_BYTES;
 use crate::suite::Draft;
 use crate::task::{self, MAX_PUBLIC_BYTES, SubmissionKind};
-use crate::user_file::{self, Format};
-use crate::{progress, text};
+use crate::{progress, text, user_file};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::ffi::{OsStr, OsString};

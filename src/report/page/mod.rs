@@ -39,7 +39,7 @@ pub fn write(report: &Report, runs: &Runs, figures: &[Figure], out: &Path) -> Re
                 row.repeat,
                 row.outcome,
                 label,
-                row.passed_within(3),
+                row.is_solved(),
                 is_superseded,
                 row.starved,
                 row.elapsed_seconds,

@@ -1,5 +1,9 @@
 //! File operations whose errors name the file.
 
+mod new_folder;
+
+pub use new_folder::NewFolder;
+
 use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs;
@@ -81,8 +85,7 @@ pub fn list_all(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(list(folder)?.into_iter().map(within).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Copies a folder of regular files to `target`, which must be missing or empty, and then appears
-/// whole or not at all. Only this user can enter it.
+/// Copies a folder of regular files to `target`, as a [`NewFolder`].
 pub fn copy_folder(source: &Path, target: &Path) -> Result<()> {
     fn copy(source: &Path, target: &Path) -> Result<()> {
         if source.is_file() {
@@ -92,14 +95,9 @@ pub fn copy_folder(source: &Path, target: &Path) -> Result<()> {
         let copy_entry = |path: &PathBuf| copy(path, &target.join(path.strip_prefix(source)?));
         list(source)?.iter().try_for_each(copy_entry)
     }
-    let write = || -> Result<()> {
-        let parent = std::path::absolute(target)?.parent().unwrap_or(target).to_owned();
-        fs::create_dir_all(&parent)?;
-        let partial = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempdir_in(parent)?;
-        copy(source, &partial.path().join("copy"))?;
-        Ok(fs::rename(partial.path().join("copy"), target)?)
-    };
-    write().with_context(|| format!("writing {}", target.display()))
+    let folder = NewFolder::at(target)?;
+    copy(source, folder.path()).with_context(|| format!("writing {}", target.display()))?;
+    folder.finish()
 }
 
 /// Creates a folder, and any missing parents, that only this user can enter.
@@ -111,7 +109,10 @@ pub fn create_private_folder(path: &Path) -> Result<()> {
 
 /// Whether nothing would be lost by writing into `path`.
 pub fn is_missing_or_empty(path: &Path) -> bool {
-    !path.exists() || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
+    let is_partial = |entry: std::io::Result<fs::DirEntry>| {
+        entry.is_ok_and(|entry| entry.file_name().to_string_lossy().starts_with(PARTIAL_PREFIX))
+    };
+    !path.exists() || fs::read_dir(path).is_ok_and(|mut entries| entries.all(is_partial))
 }
 
 /// Makes a file, or a folder and all that it holds, survive a power cut.
