@@ -4,7 +4,7 @@ use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, OneTask, VmOptions};
 use crate::progress;
 use crate::protocol::{Ending, ProcessEvent, Stream};
 use crate::sandbox::{Command, Process, Sandbox};
-use crate::terminal::Input;
+use crate::terminal::{Input, TerminalFilter};
 use crate::text;
 use anyhow::Result;
 use std::ffi::OsString;
@@ -73,6 +73,8 @@ pub fn status_of(program: &str, ending: Ending) -> u8 {
 
 async fn relay(process: &mut Process<'_>) -> Result<Ending> {
     let (mut stdin, mut wants_input) = (Input::open(), true);
+    let mut stdout = Sink::new(tokio::io::stdout(), std::io::stdout().is_terminal());
+    let mut stderr = Sink::new(tokio::io::stderr(), std::io::stderr().is_terminal());
     loop {
         let event = tokio::select! {
             event = process.next() => event?,
@@ -86,12 +88,8 @@ async fn relay(process: &mut Process<'_>) -> Result<Ending> {
             }
         };
         let written = match event {
-            ProcessEvent::Output(Stream::Stdout, bytes) => {
-                write(tokio::io::stdout(), std::io::stdout().is_terminal(), bytes).await
-            }
-            ProcessEvent::Output(Stream::Stderr, bytes) => {
-                write(tokio::io::stderr(), std::io::stderr().is_terminal(), bytes).await
-            }
+            ProcessEvent::Output(Stream::Stdout, bytes) => stdout.write(bytes).await,
+            ProcessEvent::Output(Stream::Stderr, bytes) => stderr.write(bytes).await,
             ProcessEvent::InputTaken => {
                 wants_input = true;
                 continue;
@@ -113,11 +111,42 @@ async fn relay(process: &mut Process<'_>) -> Result<Ending> {
 }
 
 /// A pipe or a file gets the exact bytes. A terminal gets only text, so a guest cannot drive it.
-async fn write(
-    mut sink: impl AsyncWrite + Unpin,
-    is_terminal: bool,
-    bytes: Vec<u8>,
-) -> std::io::Result<()> {
-    sink.write_all(&if is_terminal { text::plain(bytes).into_bytes() } else { bytes }).await?;
-    sink.flush().await
+struct Sink<W> {
+    writer: W,
+    /// Joins the characters and sequences that come in two pieces.
+    filter: Option<TerminalFilter>,
+}
+
+impl<W: AsyncWrite + Unpin> Sink<W> {
+    fn new(writer: W, is_terminal: bool) -> Self {
+        Self { writer, filter: is_terminal.then(TerminalFilter::default) }
+    }
+
+    async fn write(&mut self, bytes: Vec<u8>) -> std::io::Result<()> {
+        let bytes = match &mut self.filter {
+            Some(filter) => text::plain(filter.pass(&bytes)).into_bytes(),
+            None => bytes,
+        };
+        self.writer.write_all(&bytes).await?;
+        self.writer.flush().await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn output_is_the_same_wherever_it_is_cut() {
+        let output = "\x1b[31mné\x1b]0;title\x07€\n";
+        for (is_terminal, expected) in [(true, "né€\n"), (false, output)] {
+            for cut in 0..output.len() {
+                let mut sink = Sink::new(Vec::new(), is_terminal);
+                let (first, second) = output.as_bytes().split_at(cut);
+                sink.write(first.into()).await.unwrap();
+                sink.write(second.into()).await.unwrap();
+                assert_eq!(sink.writer, expected.as_bytes(), "cut at {cut}");
+            }
+        }
+    }
 }

@@ -4,7 +4,6 @@ mod filter;
 mod input;
 mod session;
 
-#[cfg(any(test, fuzzing))]
 pub use filter::TerminalFilter;
 pub use input::Input;
 pub use session::{Happening, Session, shell};
