@@ -37,6 +37,9 @@ with sync_playwright() as playwright:
     expect(page.get_by_text("seccomp mode")).to_be_visible()
     expect(page.locator("main img")).to_have_count(0)
 
+    cut_short = [{"type": it} for it in ["observation", "model_call", "cpu_wait", "run_ended"]]
+    assert page.evaluate("intoTurns", cut_short) == [cut_short[:1]]
+
     page.keyboard.press("j")
     expect(page.locator("#step-1")).to_be_focused()
     page.keyboard.press("j")

@@ -34,11 +34,14 @@ function facts(pairs) {
   return element("dl", { class: "card facts" }, pairs.map(fact));
 }
 
+// Shown elsewhere or not at all, so one of these alone would make an empty step.
+const NOT_IN_TURNS = ["sandbox_ready", "prompt", "model_call", "cpu_wait", "run_ended"];
+
 // A turn starts with its call, or with what prepared for that.
 function intoTurns(events) {
   const turns = [];
   for (const event of events) {
-    if (["sandbox_ready", "prompt", "run_ended"].includes(event.type)) continue;
+    if (NOT_IN_TURNS.includes(event.type)) continue;
     if (turns.length === 0 || turns.at(-1).at(-1).type === "observation") turns.push([]);
     turns.at(-1).push(event);
   }
