@@ -48,7 +48,7 @@ impl Attempt<'_> {
                 }
                 Happening::Alarm => {
                     last_told = reminder.unwrap_or_default();
-                    session.say(&format!("[{} s are left]", last_told.as_secs())).await?;
+                    session.say(&format!("[Seconds left: {}]", last_told.as_secs())).await?;
                 }
                 Happening::Exceeded(limit) => {
                     has_hit_a_limit = true;
@@ -68,7 +68,7 @@ impl Attempt<'_> {
                     }
                     let remaining = referee.remaining().unwrap_or_default();
                     let news = std::mem::take(&mut referee.news).join("\n");
-                    let news = format!("[{news} {} s are left]", remaining.as_secs());
+                    let news = format!("[{news} Seconds left: {}]", remaining.as_secs());
                     session.say(&news).await?;
                     screen.add(&format!("{news}\n"), referee.trace)?;
                     referee.clock.start();

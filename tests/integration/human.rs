@@ -39,7 +39,7 @@ fn the_clock_ends_a_persons_run() {
     workspace.run("--models human").exits(2).says(&["needs a terminal"]);
     workspace.run("--models human,reference").exits(2).says(&["other models"]);
     let mut person = Session::start(workspace.run("--models human --tasks S01 --time-limit 11"));
-    person.sees("Press Enter").types("\r").sees("[10 s are left]").sees("failed (timeout)");
+    person.sees("Press Enter").types("\r").sees("[Seconds left: 10]").sees("failed (timeout)");
     assert_eq!(person.sees("human: 0 of 1 solved").status(), Some(0));
     assert_fields(
         &workspace.only_run().record,
