@@ -48,15 +48,15 @@ GUARDS = {
     "useless VM": (
         "init_survives_vandals",
         BOTH,
-        [("src/attempt/mod.rs", "(cause) = completed.ending", "(cause) = Ending::Exited(0)")],
+        [("src/run/attempt/mod.rs", "(cause) = completed.ending", "(cause) = Ending::Exited(0)")],
     ),
     # The VMM is then refused the files, so this also fails if only the flag is lost.
     "read-only drives": (
         "no_drive_can_be_written",
         BOTH,
         [
-            ("src/vm/qemu.rs", "readonly=on", "readonly=off"),
-            ("src/vm/firecracker.rs", "is_read_only: true", "is_read_only: false"),
+            ("src/sandbox/vm/qemu.rs", "readonly=on", "readonly=off"),
+            ("src/sandbox/vm/firecracker.rs", "is_read_only: true", "is_read_only: false"),
         ],
     ),
     "private folder": (
@@ -74,7 +74,7 @@ GUARDS = {
     "verdict by the binary": (
         "no_forgery_earns_a_pass",
         BOTH,
-        [("src/oracle/checker.rs", "self.oracle.definition.objection(&completed)", "None")],
+        [("src/task/oracle/checker.rs", "self.oracle.definition.objection(&completed)", "None")],
     ),
     "files under /work": (
         "a_strange_submission",
@@ -84,48 +84,48 @@ GUARDS = {
     "frame limit": (
         "a_guest_that_abuses",
         BOTH,
-        [("src/protocol/codec.rs", "length(MAX_FRAME_BYTES)", "length(usize::MAX)")],
+        [("src/protocol/messages/codec.rs", "length(MAX_FRAME_BYTES)", "length(usize::MAX)")],
     ),
     "console limit": (
         "a_guest_that_abuses",
         BOTH,
-        [("src/vm/mod.rs", "alarm.cancel();", "")],
+        [("src/sandbox/vm/mod.rs", "alarm.cancel();", "")],
     ),
     "stopped VMM": (
         "a_stopped_vmm_quarantines",
         BOTH,
-        [("src/vm/mod.rs", 'line.contains("stop")', "false")],
+        [("src/sandbox/vm/mod.rs", 'line.contains("stop")', "false")],
     ),
     "reclaiming": (
         "killed_harnesses_leave_no_vm",
         BOTH,
-        [("src/vm/folder.rs", "folder.try_lock().is_ok()", "false")],
+        [("src/sandbox/vm/folder.rs", "folder.try_lock().is_ok()", "false")],
     ),
     "ownership": (
         "killed_harnesses_leave_no_vm",
         BOTH,
-        [("src/vm/folder.rs", "folder.try_lock().is_ok()", "true")],
+        [("src/sandbox/vm/folder.rs", "folder.try_lock().is_ok()", "true")],
     ),
     # QEMU would still get its parent-death signal.
     "PID namespace": (
         "killed_harnesses_leave_no_vm",
         JAILED,
-        [UNCHECKED, ("src/process/cell.rs", "CloneFlags::CLONE_NEWPID | ", "")],
+        [UNCHECKED, ("src/sandbox/process/cell.rs", "CloneFlags::CLONE_NEWPID | ", "")],
     ),
     "own user": (
         "the_evidence_is_what",
         BOTH,
-        [UNCHECKED, ("src/vm/launcher.rs", "let user = USERS.start +", "let user = 0 *")],
+        [UNCHECKED, ("src/sandbox/vm/launcher.rs", "let user = USERS.start +", "let user = 0 *")],
     ),
     "network namespace": (
         "the_evidence_is_what",
         BOTH,
-        [("src/process/cell.rs", "CloneFlags::CLONE_NEWNET | ", "")],
+        [("src/sandbox/process/cell.rs", "CloneFlags::CLONE_NEWNET | ", "")],
     ),
     "cgroup limits": (
         "the_evidence_is_what",
         JAILED,
-        [UNCHECKED, ("src/vm/launcher.rs", "&limits(size, overhead_mib)", "&[]")],
+        [UNCHECKED, ("src/sandbox/vm/launcher.rs", "&limits(size, overhead_mib)", "&[]")],
     ),
     "new entropy": (
         "clones_share_no_file",

@@ -1,9 +1,9 @@
 //! `crackmebench cache`.
 
 use super::output;
-use crate::cache::{Cache, Holding};
-use crate::image::ImageSource;
-use crate::text;
+use crate::sandbox::cache::{Cache, Holding};
+use crate::sandbox::image::ImageSource;
+use crate::util::text;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;

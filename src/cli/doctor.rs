@@ -2,13 +2,13 @@
 
 use super::options::{self, ModelFiles};
 use super::{FAULT, output};
-use crate::cache::Cache;
-use crate::image::{self, DEFAULT_IMAGE, ImageSource};
-use crate::isolation::Backend;
-use crate::process::{LDD, MKFS_EROFS};
+use crate::protocol::isolation::Backend;
+use crate::sandbox::cache::Cache;
+use crate::sandbox::image::{self, DEFAULT_IMAGE, ImageSource};
+use crate::sandbox::process::{LDD, MKFS_EROFS};
+use crate::sandbox::vm::{Firecracker, Launcher, Qemu, VmSize, Vmm, advice};
 use crate::sandbox::{BackendChoice, Sandboxes};
-use crate::text;
-use crate::vm::{Firecracker, Launcher, Qemu, VmSize, Vmm, advice};
+use crate::util::text;
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::json;

@@ -1,11 +1,11 @@
 //! `crackmebench exec`.
 
 use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, OneTask, VmOptions};
-use crate::progress;
 use crate::protocol::{Ending, ProcessEvent, Stream};
+use crate::sandbox::terminal::{Input, TerminalFilter};
 use crate::sandbox::{Command, Process, Sandbox};
-use crate::terminal::{Input, TerminalFilter};
-use crate::text;
+use crate::util::progress;
+use crate::util::text;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::io::{ErrorKind, IsTerminal};

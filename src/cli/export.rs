@@ -2,11 +2,12 @@
 
 use super::options::RecheckOptions;
 use super::output;
-use crate::error::Blame;
-use crate::files::NewFolder;
-use crate::recheck::{Original, Tasks};
-use crate::report::Runs;
-use crate::{export, progress, text};
+use crate::results::export;
+use crate::results::report::Runs;
+use crate::run::recheck::{Original, Tasks};
+use crate::util::error::Blame;
+use crate::util::files::NewFolder;
+use crate::util::{progress, text};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -47,7 +48,7 @@ pub async fn run(Arguments { results, format, out, options }: Arguments) -> Resu
         Format::Review => {
             let sandboxes = options.sandboxes(&original).await?;
             let mut tasks = Tasks::new(&original, &sandboxes, &options.suites);
-            export::review(&results, &mut tasks, folder.path()).await?;
+            crate::run::review::write(&results, &mut tasks, folder.path()).await?;
             folder.finish()?;
         }
     }

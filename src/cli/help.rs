@@ -114,7 +114,7 @@ fn verbatim(command: &Command) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files;
+    use crate::util::files;
     use std::path::Path;
 
     #[track_caller]

@@ -2,11 +2,11 @@
 
 use super::options::{self, ImageOption};
 use super::output;
-use crate::bundle::{self, Expectations, Part};
-use crate::cache::Cache;
-use crate::digest;
-use crate::error::bad_input;
-use crate::image::{GuestFiles, ImageSource, Recipe, ToolImage};
+use crate::sandbox::cache::Cache;
+use crate::sandbox::image::{GuestFiles, ImageSource, Recipe, ToolImage};
+use crate::task::bundle::{self, Expectations, Part};
+use crate::util::digest;
+use crate::util::error::bad_input;
 use anyhow::Result;
 use serde_json::json;
 use std::path::PathBuf;

@@ -2,13 +2,15 @@
 
 use super::options::{self, OneTask, RunOptions, VmOptions};
 use super::{FAULT, report, run, signals, summary};
-use crate::matrix::{Agenda, Matrix, Turn};
-use crate::mcp::Client;
 use crate::model::ModelChoice;
-use crate::progress;
-use crate::record::{MATRIX_FILE, Outcome, Plan, Protocol, Results, ResultsFolder, RunRecord};
+use crate::results::record::{
+    MATRIX_FILE, Outcome, Plan, Protocol, Results, ResultsFolder, RunRecord,
+};
+use crate::run::drivers::mcp::Client;
+use crate::run::matrix::{Agenda, Matrix, Turn};
 use crate::sandbox::Sandboxes;
-use crate::suite::Selection;
+use crate::task::suite::Selection;
+use crate::util::progress;
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser;
 use std::path::PathBuf;

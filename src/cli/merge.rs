@@ -1,10 +1,10 @@
 //! `crackmebench merge`.
 
 use super::{output, report, summary};
-use crate::merge::{self, Merged};
-use crate::progress;
-use crate::record::{Cell, Prospect, Results};
-use crate::text;
+use crate::results::record::{Cell, Prospect, Results};
+use crate::run::merge::{self, Merged};
+use crate::util::progress;
+use crate::util::text;
 use anyhow::Result;
 use serde_json::json;
 use std::path::{Path, PathBuf};

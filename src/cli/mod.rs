@@ -5,6 +5,8 @@ mod cache;
 mod doctor;
 mod exec;
 mod export;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod help;
 mod image;
 mod mcp;
@@ -21,9 +23,9 @@ mod summary;
 mod tasks;
 mod verify;
 
-use crate::error::BadInput;
-use crate::process::supervisor;
-use crate::progress;
+use crate::sandbox::process::supervisor;
+use crate::util::error::BadInput;
+use crate::util::progress;
 use anyhow::Result;
 use clap::{FromArgMatches, Parser, Subcommand};
 use signals::{until, watch_for_interrupt};

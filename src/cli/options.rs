@@ -1,18 +1,18 @@
 //! Flags that several commands share.
 
-use crate::attempt::{Limits, Prompts};
-use crate::cache::Cache;
-use crate::error::{Blame, bad_input};
-use crate::image::{DEFAULT_IMAGE, GuestFiles, ImageSource};
 use crate::model::{self, ModelChoice};
-use crate::oracle::Oracle;
-use crate::process::Programs;
-use crate::recheck::Original;
-use crate::record::Unavailable;
+use crate::results::record::Unavailable;
+use crate::run::attempt::{Limits, Prompts};
+use crate::run::recheck::Original;
+use crate::sandbox::cache::Cache;
+use crate::sandbox::image::{DEFAULT_IMAGE, GuestFiles, ImageSource};
+use crate::sandbox::process::Programs;
+use crate::sandbox::vm::VmSize;
 use crate::sandbox::{BackendChoice, Sandboxes};
-use crate::suite::{Selection, Suite};
 use crate::task::MAX_SECONDS;
-use crate::vm::VmSize;
+use crate::task::oracle::Oracle;
+use crate::task::suite::{Selection, Suite};
+use crate::util::error::{Blame, bad_input};
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, value_parser};

@@ -1,6 +1,6 @@
 //! Prints results on stdout.
 
-use crate::text;
+use crate::util::text;
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 use std::io::{ErrorKind, Write};

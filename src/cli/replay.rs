@@ -2,10 +2,11 @@
 
 use super::options::RecheckOptions;
 use super::{NEGATIVE, output, shell};
-use crate::error::{Blame, bad_input};
-use crate::recheck::{Original, Replay, Tasks};
-use crate::record::{Protocol, StoredRun};
-use crate::{task, text};
+use crate::results::record::{Protocol, StoredRun};
+use crate::run::recheck::{Original, Replay, Tasks};
+use crate::task;
+use crate::util::error::{Blame, bad_input};
+use crate::util::text;
 use anyhow::Result;
 use serde_json::json;
 use std::path::PathBuf;

@@ -1,9 +1,9 @@
 //! `crackmebench report`.
 
 use super::output;
-use crate::record::{MANIFEST_FILE, Results};
-use crate::report::{PAGE_FILE, REPORT_FOLDER, Report, Runs};
-use crate::{progress, text};
+use crate::results::record::{MANIFEST_FILE, Results};
+use crate::results::report::{PAGE_FILE, REPORT_FOLDER, Report, Runs};
+use crate::util::{progress, text};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

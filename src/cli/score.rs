@@ -2,13 +2,13 @@
 
 use super::options::{OneTask, VmOptions};
 use super::{NEGATIVE, output};
-use crate::error::{Blame, bad_input};
-use crate::oracle::Candidate;
-use crate::progress::Step;
 use crate::protocol::MAX_FILE_BYTES;
-use crate::record::Verdict;
+use crate::results::record::Verdict;
 use crate::task::SubmissionKind;
-use crate::{text, user_file};
+use crate::task::oracle::Candidate;
+use crate::util::error::{Blame, bad_input};
+use crate::util::progress::Step;
+use crate::util::{text, user_file};
 use anyhow::Result;
 use serde_json::json;
 use std::ffi::OsString;

@@ -2,10 +2,10 @@
 
 use super::exec;
 use super::options::{OneTask, VmOptions};
-use crate::progress;
+use crate::sandbox::terminal::{self, Happening, Input, Session};
 use crate::sandbox::{Command, Sandbox};
 use crate::task::MAX_SECONDS;
-use crate::terminal::{self, Happening, Input, Session};
+use crate::util::progress;
 use anyhow::Result;
 use std::process::ExitCode;
 use std::time::Duration;

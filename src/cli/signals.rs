@@ -1,7 +1,7 @@
 //! What signals mean to the harness.
 
-use crate::matrix::Stop;
-use crate::progress;
+use crate::run::matrix::Stop;
+use crate::util::progress;
 use anyhow::{Result, bail};
 use nix::libc::{SIGHUP, SIGINT, SIGTERM, SIGTSTP};
 use tokio::signal::unix::{SignalKind, signal};

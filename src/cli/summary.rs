@@ -1,8 +1,8 @@
 //! What is printed of a results folder, or of one run.
 
 use super::output;
-use crate::record::{EndReason, Entry, Results, RunRecord, Standing, Unavailable};
-use crate::text;
+use crate::results::record::{EndReason, Entry, Results, RunRecord, Standing, Unavailable};
+use crate::util::text;
 use anyhow::Result;
 
 const MAX_ROWS: usize = 100;

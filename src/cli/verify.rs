@@ -2,9 +2,9 @@
 
 use super::options::RecheckOptions;
 use super::{BAD_INPUT, NEGATIVE, output};
-use crate::recheck::{Findings, Original, Rescoring, Tasks};
-use crate::record::{MATRIX_FILE, Outcome, ResultsFolder, RunRecord};
-use crate::{progress, text};
+use crate::results::record::{MATRIX_FILE, Outcome, ResultsFolder, RunRecord};
+use crate::run::recheck::{Findings, Original, Rescoring, Tasks};
+use crate::util::{progress, text};
 use anyhow::Result;
 use serde_json::json;
 use std::path::PathBuf;

@@ -5,11 +5,13 @@
 //! links the library, which embeds templates, solvers and prompts: a linker drops most of what is
 //! unused, but not all.
 
-#[path = "../protocol/mod.rs"]
+#[path = "../protocol/messages/mod.rs"]
 mod protocol;
 #[cfg(test)]
-#[path = "../seeded.rs"]
-mod seeded;
+#[path = "../util"]
+mod util {
+    pub mod seeded;
+}
 
 mod agent_user;
 mod attach;

@@ -82,7 +82,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::seeded::properties())]
+        #![proptest_config(crate::util::seeded::properties())]
         #[test]
         fn every_byte_is_kept_or_counted(chunks: Vec<Vec<u8>>, limit in 0..3000u32) {
             let mut clipper = Clipper::new(Some(limit));

@@ -2,9 +2,9 @@
 
 use super::catalogue::Source;
 use super::{CallError, Conversation, Model, ModelChoice, Pulse, Reply};
-use crate::progress::Step;
-use crate::record::{FaultKind, Spend};
-use crate::text;
+use crate::results::record::{FaultKind, Spend};
+use crate::util::progress::Step;
+use crate::util::text;
 use serde::Serialize;
 use std::time::Duration;
 

@@ -6,7 +6,7 @@ use super::price::Price;
 use super::variables::Variables;
 use super::wire::Api;
 use crate::task::MAX_SECONDS;
-use crate::user_file::OneOrList;
+use crate::util::user_file::OneOrList;
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Url;
 use reqwest::header::HeaderName;

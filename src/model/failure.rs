@@ -2,7 +2,7 @@
 //!
 //! The status alone misleads. An exhausted quota comes as 429, and a rate limit can come within a 200.
 
-use crate::record::FaultKind;
+use crate::results::record::FaultKind;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! Decides when a model may be called, for all runs together.
 
 use super::{CallError, Policy};
-use crate::record::FaultKind;
+use crate::results::record::FaultKind;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;

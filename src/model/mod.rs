@@ -17,7 +17,7 @@ pub use catalogue::{ModelChoice, Policy, choose};
 pub use failure::CallError;
 pub use spending::Spending;
 
-use crate::record::Spend;
+use crate::results::record::Spend;
 use async_trait::async_trait;
 use serde_json::Value;
 use tokio::sync::watch;

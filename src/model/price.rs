@@ -1,9 +1,9 @@
 //! What tokens cost.
 
-use crate::error::Blame;
-use crate::format::Format;
-use crate::record::Usage;
-use crate::user_file;
+use crate::results::record::Usage;
+use crate::util::error::Blame;
+use crate::util::format::Format;
+use crate::util::user_file;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,10 +1,10 @@
 //! The built-in models, which play prepared replies.
 
 use super::{CallError, Conversation, Model, Pulse, Reply};
-use crate::error::Blame;
-use crate::record::Spend;
+use crate::results::record::Spend;
 use crate::task::Task;
-use crate::user_file;
+use crate::util::error::Blame;
+use crate::util::user_file;
 use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! What a matrix has spent on all of its models, and may spend.
 
-use crate::record::Spend;
+use crate::results::record::Spend;
 use std::sync::{Mutex, PoisonError};
 
 #[derive(Default)]

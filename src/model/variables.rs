@@ -2,8 +2,8 @@
 //!
 //! Nothing from the file enters this process's environment.
 
-use crate::error::bad_input;
-use crate::user_file;
+use crate::util::error::bad_input;
+use crate::util::user_file;
 use anyhow::Result;
 use std::collections::HashMap;
 use std::path::Path;

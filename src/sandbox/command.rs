@@ -1,8 +1,8 @@
 //! Runs one command to its end.
 
 use super::{Fault, Sandbox};
+use crate::protocol::starvation;
 use crate::protocol::{Ending, Limit, ProcessEvent, Spawn, Stream, User};
-use crate::starvation;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 

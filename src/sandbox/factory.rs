@@ -3,12 +3,12 @@
 use super::Sandbox;
 use super::deferred::DeferredDrop;
 use super::link::Link;
-use crate::cache::Cache;
-use crate::image::GuestFiles;
-use crate::isolation::Evidence;
-use crate::progress::{self, Step};
+use crate::protocol::isolation::Evidence;
 use crate::protocol::{Event, Request};
-use crate::vm::{Launcher, Snapshot, Start, Vm, VmSize};
+use crate::sandbox::cache::Cache;
+use crate::sandbox::image::GuestFiles;
+use crate::sandbox::vm::{Launcher, Snapshot, Start, Vm, VmSize};
+use crate::util::progress::{self, Step};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -3,7 +3,7 @@
 use super::link::{Link, PATIENCE};
 use super::{Command, Sandboxes};
 use crate::protocol::{Ending, Event, ProcessEvent, Request};
-use crate::vm::{BareVm, Channel};
+use crate::sandbox::vm::{BareVm, Channel};
 use anyhow::{Context, Result, bail};
 use std::time::Duration;
 use tokio::time::{Instant, timeout};

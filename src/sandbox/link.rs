@@ -2,7 +2,7 @@
 
 use super::Submitted;
 use crate::protocol::{Codec, Event, Request, VERSION};
-use crate::vm::Channel;
+use crate::sandbox::vm::Channel;
 use futures_util::{SinkExt, StreamExt};
 use std::io::{self, ErrorKind};
 use std::time::Duration;

@@ -3,26 +3,32 @@
 //! A command that fails is data. A sandbox that fails is a [`Fault`], which says whose doing it
 //! was. All that comes from the guest is checked for order and size, and every wait has a deadline.
 
+pub mod cache;
 mod command;
 mod deferred;
 mod factory;
 mod floor;
+mod guest_process;
+pub mod image;
 mod link;
 mod pool;
-mod process;
+pub mod process;
 mod sandboxes;
 mod select;
 mod stand_in;
+pub mod terminal;
+pub mod vm;
 
 pub use command::{Captured, Command, Completed, InputStep};
-pub use process::Process;
+pub use guest_process::Process;
 pub use sandboxes::{Contents, Sandboxes};
 pub use select::BackendChoice;
 
-use crate::isolation::Evidence;
+use crate::protocol::isolation::Evidence;
+use crate::protocol::starvation;
 use crate::protocol::{Event, ProcessId, Request, Spawn};
-use crate::vm::Vm;
-use crate::{starvation, text};
+use crate::sandbox::vm::Vm;
+use crate::util::text;
 use deferred::DeferredDrop;
 use link::{Broken, Link};
 use std::collections::BTreeMap;

@@ -5,13 +5,13 @@
 
 use super::Sandboxes;
 use super::factory::Factory;
-use crate::cache::{Cache, Kind};
-use crate::image::{GuestFiles, ImageSource};
-use crate::isolation::Confinement;
-use crate::process::Programs;
-use crate::progress::{self, Step};
-use crate::vm::{Firecracker, Launcher, Qemu, Start, VmSize};
-use crate::{digest, files, text};
+use crate::protocol::isolation::Confinement;
+use crate::sandbox::cache::{Cache, Kind};
+use crate::sandbox::image::{GuestFiles, ImageSource};
+use crate::sandbox::process::Programs;
+use crate::sandbox::vm::{Firecracker, Launcher, Qemu, Start, VmSize};
+use crate::util::progress::{self, Step};
+use crate::util::{digest, files, text};
 use anyhow::{Context, Result, bail};
 use std::path::Path;
 use std::sync::Arc;

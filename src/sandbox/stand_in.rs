@@ -2,7 +2,7 @@
 
 use super::link::Link;
 use super::{Sandbox, Sandboxes};
-use crate::isolation::Evidence;
+use crate::protocol::isolation::Evidence;
 use crate::protocol::{Codec, Ending, Event, ProcessEvent, Request, Stream, VERSION};
 use anyhow::Result;
 use futures_util::{SinkExt, StreamExt};

@@ -108,7 +108,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded::properties())]
+        #![proptest_config(crate::util::seeded::properties())]
         #[test]
         fn no_header_causes_a_panic(changes: Vec<(u8, u8)>, length in 0..2000usize) {
             let mut file = program();

@@ -1,7 +1,7 @@
 //! `metadata.yaml`: what the agent is told about a task.
 
-use crate::format::Format;
-use crate::text;
+use crate::util::format::Format;
+use crate::util::text;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 

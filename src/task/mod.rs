@@ -1,18 +1,21 @@
 //! A task on disk. The folder boundary is the privacy boundary: all of `SUITE/tasks/ID` becomes
 //! `/task`, and none of `SUITE/oracles/ID` reaches the agent.
 
+pub mod bundle;
 mod elf;
 mod metadata;
 mod names;
+pub mod oracle;
+pub mod suite;
 
 pub use elf::platform;
 pub use metadata::{MAX_SECONDS, Metadata, SubmissionKind};
 pub use names::{find, find_among, fits_any, select};
 
-use crate::error::{Blame, bad_input};
-use crate::image::drive::{self, DriveFile};
 use crate::sandbox::Contents;
-use crate::{digest, files, user_file};
+use crate::sandbox::image::drive::{self, DriveFile};
+use crate::util::error::{Blame, bad_input};
+use crate::util::{digest, files, user_file};
 use anyhow::{Context, Result};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! From the names that users type to task ids.
 
-use crate::error::bad_input;
+use crate::util::error::bad_input;
 use anyhow::Result;
 
 const MAX_LISTED: usize = 40;

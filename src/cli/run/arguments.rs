@@ -1,15 +1,15 @@
 //! The flags of `run`, and the matrix that they describe.
 
 use super::cluster;
-use crate::attempt::{Limits, Prompts};
 use crate::cli::options::{self, ModelFiles, RunOptions, SuiteOption, TaskNames, VmOptions};
-use crate::error::{Blame, bad_input};
-use crate::human::Person;
-use crate::matrix::{MAX_JOBS, Matrix};
 use crate::model::ModelChoice;
-use crate::record::{Protocol, Results, Shard, Unavailable};
-use crate::suite::Selection;
-use crate::{digest, user_file};
+use crate::results::record::{Protocol, Results, Shard, Unavailable};
+use crate::run::attempt::{Limits, Prompts};
+use crate::run::drivers::human::Person;
+use crate::run::matrix::{MAX_JOBS, Matrix};
+use crate::task::suite::Selection;
+use crate::util::error::{Blame, bad_input};
+use crate::util::{digest, user_file};
 use anyhow::Result;
 use clap::value_parser;
 use std::path::{Path, PathBuf};

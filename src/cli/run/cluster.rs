@@ -2,10 +2,10 @@
 
 use super::Arguments;
 use crate::cli::{FAULT, merge, output};
-use crate::error::bad_input;
-use crate::record::{MATRIX_FILE, Results, ResultsFolder, Shard};
-use crate::slurm::{self, Submission};
-use crate::{progress, text};
+use crate::results::record::{MATRIX_FILE, Results, ResultsFolder, Shard};
+use crate::run::slurm::{self, Submission};
+use crate::util::error::bad_input;
+use crate::util::{progress, text};
 use anyhow::{Result, ensure};
 use clap::value_parser;
 use std::collections::HashSet;

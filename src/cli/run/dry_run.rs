@@ -1,10 +1,10 @@
 //! What `run --dry-run` prints.
 
 use crate::cli::output;
-use crate::matrix::{Agenda, Matrix};
 use crate::model::Spending;
-use crate::record::{Plan, ResultsFolder, Unavailable};
-use crate::text;
+use crate::results::record::{Plan, ResultsFolder, Unavailable};
+use crate::run::matrix::{Agenda, Matrix};
+use crate::util::text;
 use anyhow::Result;
 use indicatif::HumanDuration;
 use std::collections::BTreeSet;

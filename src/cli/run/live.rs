@@ -1,9 +1,9 @@
 //! Shows how a matrix is getting on: in place on a terminal, and in plain lines elsewhere.
 
-use crate::matrix::{Agenda, Matrix, Status, Stop};
-use crate::progress::{self, Panel};
-use crate::record::{Entry, Outcome};
-use crate::text;
+use crate::results::record::{Entry, Outcome};
+use crate::run::matrix::{Agenda, Matrix, Status, Stop};
+use crate::util::progress::{self, Panel};
+use crate::util::text;
 use indicatif::HumanDuration;
 use std::time::{Duration, Instant};
 

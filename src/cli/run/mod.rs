@@ -9,11 +9,13 @@ mod person;
 pub use arguments::Arguments;
 
 use super::{FAULT, output, report, signals, summary};
-use crate::error::bad_input;
-use crate::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
 use crate::model::Spending;
-use crate::record::{MAX_RERUNS_FOR_FAULTS, Plan, Protocol, Results, ResultsFolder, Shard};
-use crate::{progress, text};
+use crate::results::record::{
+    MAX_RERUNS_FOR_FAULTS, Plan, Protocol, Results, ResultsFolder, Shard,
+};
+use crate::run::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
+use crate::util::error::bad_input;
+use crate::util::{progress, text};
 use anyhow::Result;
 use cluster::Job;
 use std::path::Path;

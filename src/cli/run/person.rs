@@ -1,10 +1,10 @@
 //! `run --models human`.
 
 use crate::cli::summary;
-use crate::human::Person;
-use crate::matrix::{Agenda, Matrix, Stop};
-use crate::progress;
-use crate::record::ResultsFolder;
+use crate::results::record::ResultsFolder;
+use crate::run::drivers::human::Person;
+use crate::run::matrix::{Agenda, Matrix, Stop};
+use crate::util::progress;
 use anyhow::Result;
 
 /// One run after another, each when the person is ready for it.

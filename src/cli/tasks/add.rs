@@ -1,14 +1,14 @@
 //! `crackmebench tasks add`. Each flag sets one key of `metadata.yaml` or `oracle.yaml`.
 
 use crate::cli::options::{self, VmOptions};
-use crate::error::{Blame, bad_input};
-use crate::format::Format;
-use crate::image::drive::DriveFile;
-use crate::oracle::DEFINITION_FILE;
 use crate::protocol::MAX_FILE_BYTES;
-use crate::suite::Draft;
+use crate::sandbox::image::drive::DriveFile;
+use crate::task::oracle::DEFINITION_FILE;
+use crate::task::suite::Draft;
 use crate::task::{self, MAX_PUBLIC_BYTES, SubmissionKind};
-use crate::{progress, text, user_file};
+use crate::util::error::{Blame, bad_input};
+use crate::util::format::Format;
+use crate::util::{progress, text, user_file};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::ffi::{OsStr, OsString};

@@ -2,9 +2,9 @@
 
 use super::Arguments;
 use crate::cli::{NEGATIVE, output};
-use crate::oracle::{Checkup, Oracle};
 use crate::sandbox::Sandboxes;
-use crate::text;
+use crate::task::oracle::{Checkup, Oracle};
+use crate::util::text;
 use anyhow::Result;
 use std::process::ExitCode;
 

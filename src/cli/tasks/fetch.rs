@@ -1,9 +1,10 @@
 //! `crackmebench tasks fetch`.
 
-use crate::cache::Cache;
 use crate::cli::{FAULT, output};
-use crate::suite::{self, PublicTask};
-use crate::{progress, task};
+use crate::sandbox::cache::Cache;
+use crate::task;
+use crate::task::suite::{self, PublicTask};
+use crate::util::progress;
 use anyhow::Result;
 use reqwest::Url;
 use std::path::PathBuf;

@@ -1,12 +1,12 @@
 //! `crackmebench tasks list`.
 
 use super::Arguments;
-use crate::cache::Cache;
 use crate::cli::output;
-use crate::oracle::Oracle;
-use crate::suite::{self, DEFAULT_SEED, Origin, Provenance, PublicTask, Suite};
+use crate::sandbox::cache::Cache;
+use crate::task::oracle::Oracle;
+use crate::task::suite::{self, DEFAULT_SEED, Origin, Provenance, PublicTask, Suite};
 use crate::task::{self, SubmissionKind};
-use crate::text;
+use crate::util::text;
 use anyhow::Result;
 use serde::Serialize;
 use std::process::ExitCode;

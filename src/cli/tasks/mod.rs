@@ -6,8 +6,8 @@ mod fetch;
 mod list;
 
 use super::options::{self, SuiteOption, TaskNames, VmOptions};
-use crate::suite::{self, Suite};
 use crate::task;
+use crate::task::suite::{self, Suite};
 use anyhow::Result;
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -2,7 +2,7 @@
 
 use super::{Assembly, Progress, check_for_error, count, items, string, unfinished};
 use crate::model::{CallError, Conversation, Finish, Reply};
-use crate::record::{FaultKind, Spend, Usage};
+use crate::results::record::{FaultKind, Spend, Usage};
 use serde_json::{Value, json};
 
 pub fn request(conversation: &Conversation) -> Value {

@@ -2,7 +2,7 @@
 
 use super::{Assembly, Progress, check_for_error, count, items, string, unfinished};
 use crate::model::{CallError, Conversation, Finish, Reply};
-use crate::record::{Spend, Usage};
+use crate::results::record::{Spend, Usage};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 

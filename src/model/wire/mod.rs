@@ -7,8 +7,8 @@ mod messages;
 mod responses;
 
 use super::{CallError, Conversation, Finish, Reply, Turn};
-use crate::record::FaultKind;
-use crate::text;
+use crate::results::record::FaultKind;
+use crate::util::text;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde::{Deserialize, Serialize};

@@ -1,9 +1,9 @@
 //! OpenAI's Responses. The last event holds the whole response, so the deltas are not needed.
 
 use super::{Assembly, Progress, check_for_error, count, items, string, unfinished};
-use crate::digest;
 use crate::model::{CallError, Conversation, Finish, Reply};
-use crate::record::{FaultKind, Spend, Usage};
+use crate::results::record::{FaultKind, Spend, Usage};
+use crate::util::digest;
 use serde_json::{Value, json};
 
 /// Reasoning items are not sent back: by default a model is not shown those of earlier turns.

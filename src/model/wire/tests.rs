@@ -3,7 +3,7 @@
 
 use super::Api::{AnthropicMessages, OpenaiChat, OpenaiResponses};
 use super::*;
-use crate::record::Usage;
+use crate::results::record::Usage;
 use proptest::prelude::*;
 
 fn streamed(api: Api, events: &[Value]) -> Result<Reply, CallError> {
@@ -163,7 +163,7 @@ fn any_event() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded::properties())]
+    #![proptest_config(crate::util::seeded::properties())]
     #[test]
     fn no_reply_puts_an_empty_message_into_the_next_request(event in any_event()) {
         for api in [OpenaiChat, OpenaiResponses, AnthropicMessages] {

@@ -1,0 +1,123 @@
+//! `crackmebench bench`.
+
+use super::figures::{Figures, Measure, RATIOS};
+use super::{scale, vms};
+use crate::cli::options::{self, VmOptions};
+use crate::cli::output;
+use crate::sandbox::Sandboxes;
+use crate::task::suite::{DEFAULT_SEED, Suite};
+use crate::util::format::Format;
+use crate::util::{host, text};
+use anyhow::Result;
+use clap::value_parser;
+use serde_json::{Value, json};
+use std::process::ExitCode;
+
+/// Its binary does next to nothing, so its verdict is all overhead.
+const TASK: &str = "S01_literal_rodata";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// How often each time is taken
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=10_000))]
+    rounds: u32,
+    /// Measure the harness on a matrix of this many runs, with stand-in VMs, and not the VMs
+    #[arg(long, value_name = "RUNS", num_args = 0..=1, default_missing_value = "10000", conflicts_with = "rounds", value_parser = value_parser!(u32).range(10..=50_000))]
+    scale: Option<u32>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    vm: VmOptions,
+}
+
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let sandboxes = arguments.vm.sandboxes().await?;
+    if let Some(runs) = arguments.scale {
+        return measure_scale(&sandboxes, runs, arguments.json).await.map(|()| ExitCode::SUCCESS);
+    }
+    let programs = options::programs()?;
+    let cold = sandboxes.with_the_prebuilt_kernel(&programs).await?;
+    let suite = Suite::from_seed(&sandboxes, DEFAULT_SEED, &[TASK.to_owned()]).await?;
+    let figures =
+        vms::measure(&programs, &sandboxes, &cold, &suite.oracles[0], arguments.rounds).await?;
+    match arguments.json {
+        true => output::json(&describe(&sandboxes, &cold, &figures)),
+        false => print(&sandboxes, &cold, &figures),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// At a tenth of the size too, to show how the figures grow.
+async fn measure_scale(sandboxes: &Sandboxes, runs: u32, as_json: bool) -> Result<()> {
+    let small = scale::measure(sandboxes, TASK, runs / 10).await?;
+    let sizes = json!([small, scale::measure(sandboxes, TASK, runs).await?]);
+    if as_json {
+        return output::json(&json!({
+            "format": Format::CURRENT,
+            "backend": "stand-in",
+            "provider": "mock",
+            "cpu": host::processor(),
+            "scale": sizes,
+        }));
+    }
+    output::line(text::plain(format!(
+        "Stand-in VMs and a mock provider. Host: {}.\n",
+        host::processor()
+    )))?;
+    let show = |value: &Value| match value.is_f64() {
+        true => format!("{:.2}", value.as_f64().unwrap_or_default()),
+        false => value.to_string(),
+    };
+    let names = sizes[0].as_object().into_iter().flat_map(|figures| figures.keys());
+    let rows = names.map(|name| [name.clone(), show(&sizes[0][name]), show(&sizes[1][name])]);
+    output::table(["measure", "a tenth", "whole"], rows)
+}
+
+fn describe(sandboxes: &Sandboxes, cold: &Sandboxes, figures: &Figures) -> Value {
+    json!({
+        "format": Format::CURRENT,
+        "backend": sandboxes.backend(),
+        "confinement": sandboxes.confinement(),
+        "image": sandboxes.files().image_name,
+        "kernel_version": sandboxes.files().kernel.version,
+        "cold_kernel_version": cold.files().kernel.version,
+        "vm": sandboxes.size(),
+        "cpu": host::processor(),
+        "measures": figures.summaries(),
+        "ratios": Value::from_iter(RATIOS.iter().map(|ratio| (ratio.key, figures.ratio(ratio)))),
+        "targets": Value::from_iter(RATIOS.iter().map(|ratio| (ratio.key, ratio.at_most))),
+        "notes": figures.notes,
+    })
+}
+
+fn print(sandboxes: &Sandboxes, cold: &Sandboxes, figures: &Figures) -> Result<()> {
+    output::line(text::plain(format!(
+        "Back end: {}, confinement {}. Host: {}.\nKernel: {}, and {} for cold boots.\n",
+        text::name_of(sandboxes.backend()),
+        text::name_of(sandboxes.confinement()),
+        host::processor(),
+        sandboxes.files().kernel.version,
+        cold.files().kernel.version,
+    )))?;
+    let name = |measure: Measure| text::name_of(measure);
+    let measures = figures.summaries().into_iter().map(|(measure, summary)| {
+        let [median, p99] = [summary.median, summary.p99].map(|value| format!("{value:.1}"));
+        [name(measure), median, p99, summary.samples.to_string()]
+    });
+    output::table(["measure", "median", "p99", "samples"], measures)?;
+    output::line("")?;
+    let ratios = RATIOS.iter().map(|ratio| {
+        let value = figures.ratio(ratio);
+        let result = value.map(|value| if value <= ratio.at_most { "met" } else { "MISSED" });
+        let value = value.map(|value| format!("{value:.3}"));
+        [
+            ratio.key.into(),
+            output::or_dash(value),
+            ratio.at_most.to_string(),
+            output::or_dash(result),
+        ]
+    });
+    output::table(["ratio", "of medians", "at most", "target"], ratios)?;
+    figures.notes.iter().try_for_each(|note| output::line(text::plain(format!("\nNote: {note}"))))
+}

@@ -1,0 +1,11 @@
+//! Measures the VMs on this host, the baselines that they are held to, and the harness at scale.
+
+mod command;
+mod figures;
+mod podman;
+mod provider;
+mod reports;
+mod scale;
+mod vms;
+
+pub use command::{Arguments, run};

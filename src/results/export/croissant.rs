@@ -1,0 +1,83 @@
+//! A Croissant 1.0 data set: the runs and the aggregates as CSV files, with their digests.
+
+use crate::results::record::MANIFEST_FILE;
+use crate::results::report::{COLUMNS, Report, Runs, csv_file};
+use crate::util::{digest, files};
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::path::Path;
+
+/// The standard's own, which must stand in every file.
+const CONTEXT: &str = include_str!("croissant_context.json");
+const METADATA_FILE: &str = "croissant.json";
+/// For what only the publisher can say.
+const UNSTATED: &str = "Not stated";
+
+pub fn write(runs: &Runs, out: &Path) -> Result<()> {
+    let report = Report::of(runs)?;
+    let aggregates = report.aggregates();
+    files::write_with(&out.join("runs.csv"), |file| {
+        csv_file::write(runs.all.iter().map(|run| &run.row), file)
+    })?;
+    files::write_with(&out.join("groups.csv"), |file| aggregates.write_csv(file))?;
+    let group_columns = aggregates
+        .csv_columns()
+        .into_iter()
+        .map(|(name, is_numeric)| (name, if is_numeric { "Float" } else { "Text" }));
+    let sets = [
+        record_set(
+            "runs",
+            "One row for each attempt. The last attempt at a cell scores.",
+            COLUMNS.iter().map(|(name, kind)| (name.to_string(), *kind)),
+        ),
+        record_set(
+            "groups",
+            "One row for each split and model, without quarantined runs.",
+            group_columns,
+        ),
+    ];
+    let describe = |name: &str| -> Result<Value> {
+        let sha256 = digest::of_file(&out.join(name))?;
+        Ok(
+            json!({"@type": "cr:FileObject", "@id": name, "name": name, "contentUrl": name, "encodingFormat": "text/csv", "sha256": sha256}),
+        )
+    };
+    let about =
+        format!("How {} did on CrackMes, as crackmebench measured it.", report.models.join(", "));
+    let metadata = json!({
+        "@context": serde_json::from_str::<Value>(CONTEXT)?,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": "crackmebench-results",
+        "description": ([vec![about], report.notes].concat().join(" ")),
+        "version": "1.0.0",
+        "datePublished": jiff::Timestamp::now().strftime("%F").to_string(),
+        "creator": {"@type": "sc:Organization", "name": UNSTATED},
+        "license": UNSTATED,
+        "citeAs": UNSTATED,
+        "distribution": [describe("runs.csv")?, describe("groups.csv")?],
+        "recordSet": sets,
+    });
+    files::write_json(&out.join(METADATA_FILE), &metadata)?;
+    let line = |name| Ok(format!("{}  {name}\n", digest::of_file(&out.join(name))?));
+    files::write(
+        &out.join(MANIFEST_FILE),
+        [METADATA_FILE, "groups.csv", "runs.csv"]
+            .into_iter()
+            .map(line)
+            .collect::<Result<String>>()?,
+    )
+}
+
+fn record_set(
+    name: &str,
+    description: &str,
+    columns: impl Iterator<Item = (String, &'static str)>,
+) -> Value {
+    let field = |(column, kind)| {
+        let source =
+            json!({"fileObject": {"@id": format!("{name}.csv")}, "extract": {"column": column}});
+        json!({"@type": "cr:Field", "@id": format!("{name}/{column}"), "dataType": format!("sc:{kind}"), "source": source})
+    };
+    json!({"@type": "cr:RecordSet", "@id": name, "name": name, "description": description, "field": Value::from_iter(columns.map(field))})
+}

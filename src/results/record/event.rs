@@ -1,0 +1,301 @@
+//! The lines of `trace.jsonl`.
+
+use super::{RunSetup, Spend};
+use crate::protocol::Limit;
+use crate::protocol::isolation::Evidence;
+use crate::util::format::Format;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// One thing that happened in a run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    RunStarted {
+        format: Format,
+        #[serde(flatten)]
+        setup: Box<RunSetup>,
+    },
+    SandboxReady {
+        boot_seconds: f64,
+        isolation: Box<Evidence>,
+    },
+    Prompt {
+        system: String,
+        user: String,
+        sha256: String,
+    },
+    /// The history was changed before it was sent.
+    Compaction(Compaction),
+    /// The provider's limiter held the call back, outside the time limit.
+    Wait {
+        wait_seconds: f64,
+    },
+    /// Without a `ModelReply` or a `NoReply` after it, the call was interrupted.
+    ModelCall {
+        call: u32,
+    },
+    /// The call failed, and is tried again. Both durations are outside the time limit.
+    Retry {
+        kind: FaultKind,
+        cause: String,
+        may_be_billed: bool,
+        failed_after_seconds: f64,
+        wait_seconds: f64,
+    },
+    ModelReply {
+        text: String,
+        form: ReplyForm,
+        duration_seconds: f64,
+        /// As the provider named it.
+        model_id: Option<String>,
+        #[serde(flatten)]
+        spend: Spend,
+    },
+    /// The call failed for good or, with no `kind`, was cut off at the deadline.
+    NoReply {
+        kind: Option<FaultKind>,
+        may_be_billed: bool,
+        duration_seconds: f64,
+    },
+    Command {
+        command: String,
+        reason: String,
+        tool_categories: BTreeSet<ToolCategory>,
+    },
+    CommandResult(CommandResult),
+    /// How long the VM waited for a processor in a command that it failed in, or in a person's shell.
+    CpuWait {
+        wait_seconds: f64,
+    },
+    /// Stored before it is scored.
+    Submission {
+        number: u32,
+        /// On the agent's clock.
+        at_seconds: f64,
+        /// The file beside the trace that holds the candidate, unless it was malformed.
+        file: Option<String>,
+        sha256: Option<String>,
+    },
+    /// The host failed while it scored a submission, and tries again in new VMs.
+    ScoringRetry {
+        cause: String,
+    },
+    /// The verdict that follows is not the one that the agent was told.
+    Rescored {
+        number: u32,
+        was: Verdict,
+    },
+    Verdict {
+        number: u32,
+        #[serde(flatten)]
+        judgement: Judgement,
+        scoring_seconds: f64,
+    },
+    /// What the model was told, word for word; or what a person's terminal showed.
+    Observation {
+        text: String,
+    },
+    RunEnded {
+        #[serde(flatten)]
+        end: End,
+        elapsed_seconds: f64,
+    },
+}
+
+/// Why a try of a call gave no reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// A rate limit, or an overloaded provider.
+    Busy,
+    Server,
+    /// No connection, or a response that was cut or made no sense.
+    Broken,
+    Stalled,
+    ContextOverflow,
+    Quota,
+    /// A wrong key, address or model.
+    Configuration,
+    BadRequest,
+    Policy,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Compaction {
+    pub cause: CompactionCause,
+    pub dropped_turns: usize,
+    pub kept_turns: usize,
+    pub bytes_before: usize,
+    pub bytes_after: usize,
+    /// As the model now sees it.
+    pub last_observation: String,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CompactionCause {
+    /// The next request would have been too long.
+    Estimate,
+    /// The provider said that it was.
+    Overflow,
+    /// The provider refused the request, so replies are now sent as plain text, or the last not at all.
+    Rejected,
+}
+
+/// A kind of tool that a command runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolCategory {
+    Triage,
+    Disassembly,
+    Decompilation,
+    Debugging,
+    Tracing,
+    Emulation,
+    SymbolicExecution,
+    Solver,
+    Scripting,
+    Compilation,
+    /// The task's binary, or another that is not one of the image's.
+    Execution,
+    Submission,
+}
+
+impl ToolCategory {
+    /// Whether it can show anything of the binary.
+    pub fn examines(self) -> bool {
+        !matches!(self, Self::Compilation | Self::Submission)
+    }
+
+    pub fn is_dynamic(self) -> bool {
+        matches!(self, Self::Debugging | Self::Tracing | Self::Emulation | Self::Execution)
+    }
+
+    pub fn is_symbolic(self) -> bool {
+        matches!(self, Self::SymbolicExecution | Self::Solver)
+    }
+}
+
+/// How well a reply followed the protocol.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReplyForm {
+    /// One JSON object and nothing else.
+    Bare,
+    /// One usable object among other text.
+    Repaired,
+    Invalid,
+    Refused,
+}
+
+/// What a command did, with its output as the model sees it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CommandResult {
+    pub exit_code: Option<u8>,
+    pub signal: Option<u8>,
+    pub timed_out: bool,
+    #[serde(default)]
+    pub exceeded: BTreeSet<Limit>,
+    pub duration_seconds: f64,
+    /// How long the VM has waited for a processor of the host's since the command before.
+    #[serde(default)]
+    pub cpu_wait_seconds: Option<f64>,
+    pub stdout: String,
+    pub stdout_dropped_bytes: u64,
+    pub stderr: String,
+    pub stderr_dropped_bytes: u64,
+}
+
+/// What became of a submission.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Accepted,
+    Rejected,
+    /// It could not be put to the binary.
+    Malformed,
+}
+
+/// A verdict and its grounds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// Shown to the agent only if the submission is malformed.
+    pub detail: Option<String>,
+    /// A rejected keygen that seems not to compute its serial from the username.
+    pub hardcoded: bool,
+    /// A rejection that waits for a processor could have caused.
+    #[serde(default)]
+    pub starved: bool,
+}
+
+impl Judgement {
+    pub fn accepted() -> Self {
+        Self { verdict: Verdict::Accepted, detail: None, hardcoded: false, starved: false }
+    }
+
+    pub fn rejected(detail: String) -> Self {
+        Self { verdict: Verdict::Rejected, detail: Some(detail), hardcoded: false, starved: false }
+    }
+
+    pub fn malformed(detail: String) -> Self {
+        Self { verdict: Verdict::Malformed, detail: Some(detail), hardcoded: false, starved: false }
+    }
+}
+
+/// Why a run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EndReason {
+    Solved,
+    Timeout,
+    OutOfTurns,
+    OutOfTokens,
+    OutOfSubmissions,
+    GaveUp,
+    Refusal,
+    /// The VM failed after the agent's code had run in it.
+    SandboxBroken,
+    ProviderError,
+    HostError,
+    Interrupted,
+    /// Another run showed that its model cannot go on.
+    Halted,
+    /// The matrix had spent all that it may.
+    CostCap,
+    /// Scoring again showed that the agent was told a wrong verdict, and would have gone on.
+    Misjudged,
+}
+
+/// The end of a run. Code that drives a run returns it as its error, so that `?` ends the run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct End {
+    pub end_reason: EndReason,
+    pub end_detail: Option<String>,
+}
+
+impl EndReason {
+    pub fn is_a_fault(self) -> bool {
+        matches!(self, Self::ProviderError | Self::HostError)
+    }
+
+    pub fn because(self, detail: impl AsRef<[u8]>) -> End {
+        End { end_reason: self, end_detail: Some(crate::util::text::one_line(detail)) }
+    }
+}
+
+impl From<EndReason> for End {
+    fn from(end_reason: EndReason) -> Self {
+        Self { end_reason, end_detail: None }
+    }
+}
+
+impl From<anyhow::Error> for End {
+    fn from(error: anyhow::Error) -> Self {
+        Self {
+            end_reason: EndReason::HostError,
+            end_detail: Some(crate::util::text::plain(format!("{error:#}"))),
+        }
+    }
+}

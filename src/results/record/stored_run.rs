@@ -1,0 +1,71 @@
+//! One run's folder, read back.
+
+use super::folder::RUNS_FOLDER;
+use super::lines::{Extent, read_lines};
+use super::summary::Tally;
+use super::trace::{Line, TRACE_FILE};
+use super::{Event, RunRecord, RunSetup};
+use crate::util::files;
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+
+pub struct StoredRun {
+    pub folder: PathBuf,
+    pub setup: RunSetup,
+    /// All but the first, which gave `setup`.
+    pub lines: Vec<Line<Event>>,
+    pub(super) extent: Extent,
+}
+
+impl StoredRun {
+    /// The id of every run in `results`, finished or not.
+    pub fn ids(results: &Path) -> Result<Vec<String>> {
+        let runs = results.join(RUNS_FOLDER);
+        if !runs.is_dir() {
+            return Ok(Vec::new());
+        }
+        let mut ids = Vec::new();
+        for entry in runs.read_dir().with_context(|| format!("listing {}", runs.display()))? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            ids.extend(
+                (!entry.file_type()?.is_file() && !name.starts_with(files::PARTIAL_PREFIX))
+                    .then_some(name),
+            );
+        }
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    pub fn read(results: &Path, id: &str) -> Result<Self> {
+        let folder = results.join(RUNS_FOLDER).join(id);
+        let (path, mut lines) = (folder.join(TRACE_FILE), Vec::<Line<Event>>::new());
+        let extent = read_lines(&path, |line| {
+            lines.push(serde_json::from_str(line)?);
+            Ok(())
+        })?;
+        let mut lines = lines.into_iter();
+        let Some(Line { event: Event::RunStarted { setup, .. }, .. }) = lines.next() else {
+            bail!("{}: it does not begin with run_started", path.display());
+        };
+        Ok(Self { folder, setup: *setup, lines: lines.collect(), extent })
+    }
+
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.lines.iter().map(|line| &line.event)
+    }
+
+    /// The line of `runs.jsonl` that follows from the trace, if the run has ended.
+    pub fn record(&self) -> Option<RunRecord> {
+        let Some(Event::RunEnded { end, elapsed_seconds }) = self.events().next_back() else {
+            return None;
+        };
+        Some(self.tally().into_record(self.setup.clone(), end.clone(), *elapsed_seconds))
+    }
+
+    pub(super) fn tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        self.events().for_each(|event| tally.add(event));
+        tally
+    }
+}

@@ -1,0 +1,189 @@
+//! All that a reader must know before trusting a number: counted by model, and said in words.
+
+use super::row::{Row, SCORED_SUBMISSIONS};
+use super::source::{Run, Runs};
+use crate::results::record::Protocol;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use ustr::{Ustr, UstrMap, UstrSet};
+
+/// One model's runs, over all splits.
+#[derive(Debug, Default, Serialize)]
+pub struct Account {
+    pub model: String,
+    pub scored: usize,
+    pub quarantined: usize,
+    /// Attempts that a later one has replaced.
+    pub rerun: usize,
+    /// Cells that were planned.
+    pub not_run: usize,
+    /// Those that only other models have a score on.
+    pub missing_tasks: Vec<String>,
+    pub refused: usize,
+    pub starved: usize,
+    pub emulated: usize,
+    pub repaired_replies: u64,
+    /// Scored runs whose tokens or cost are unknown, or only a lower bound.
+    pub incomplete_usage: usize,
+    /// Of every attempt, scored or not.
+    pub spent_tokens: u64,
+    pub spent_usd: Option<f64>,
+}
+
+pub fn accounts(runs: &Runs, models: &[String]) -> Vec<Account> {
+    let all_tasks = BTreeSet::from_iter(runs.scoring().map(|row| row.task.as_str()));
+    let mut by_model = BTreeMap::<_, (Account, BTreeSet<&str>)>::new();
+    for run in &runs.all {
+        let (row, (account, tasks)) =
+            (&run.row, by_model.entry(run.row.model.as_str()).or_default());
+        account.spent_tokens = account.spent_tokens.saturating_add(row.total_tokens.unwrap_or(0));
+        account.spent_usd =
+            row.cost_usd.map(|cost| cost + account.spent_usd.unwrap_or(0.0)).or(account.spent_usd);
+        if run.is_superseded {
+            account.rerun += 1;
+        } else if !row.is_scored() {
+            account.quarantined += 1;
+        } else {
+            account.add_scored(row);
+            tasks.insert(&row.task);
+        }
+    }
+    let finish = |model: &String| {
+        let (account, tasks) = by_model.remove(model.as_str()).unwrap_or_default();
+        Account {
+            model: model.clone(),
+            not_run: runs.not_run.get(model).copied().unwrap_or(0),
+            missing_tasks: all_tasks.difference(&tasks).map(|task| task.to_string()).collect(),
+            ..account
+        }
+    };
+    models.iter().map(finish).collect()
+}
+
+impl Account {
+    fn add_scored(&mut self, row: &Row) {
+        let is = |field: &Option<Ustr>, name| usize::from(field.as_deref() == Some(name));
+        self.scored += 1;
+        self.refused += is(&row.failure_label, "refusal");
+        self.emulated += is(&row.backend, "emulated");
+        self.starved += usize::from(row.starved == Some(true));
+        self.repaired_replies =
+            self.repaired_replies.saturating_add(row.repaired_replies.unwrap_or(0));
+        let is_known = row.total_tokens.is_some()
+            && row.cost_usd.is_some()
+            && row.usage_complete != Some(false);
+        self.incomplete_usage += usize::from(!is_known);
+    }
+}
+
+pub fn notes(runs: &Runs, accounts: &[Account]) -> Vec<String> {
+    let total = |count: fn(&Account) -> usize| accounts.iter().map(count).sum::<usize>();
+    let scored = total(|it| it.scored);
+    let late = runs
+        .scoring()
+        .filter(|row| row.passed_on.is_some_and(|number| number > SCORED_SUBMISSIONS))
+        .count();
+    let counted = [
+        (late, "passed after the third submission, and count as unsolved at pass@3".to_owned()),
+        (
+            runs_of_a_cell_that_another_source_has(runs),
+            "repeat a cell of another source, and count as runs of their own".to_owned(),
+        ),
+        (
+            total(|it| it.emulated),
+            format!(
+                "of {scored} scored runs used emulated VMs, whose times and timeouts are not comparable with Firecracker's"
+            ),
+        ),
+        (
+            total(|it| it.quarantined),
+            "quarantined, and so excluded from every rate and mean".to_owned(),
+        ),
+        (total(|it| it.not_run), "planned, but not run".to_owned()),
+        (total(|it| it.starved), "failed while starved of CPU, and count as failures".to_owned()),
+        (total(|it| it.refused), "refused by the provider, and count as failures".to_owned()),
+        (
+            total(|it| it.incomplete_usage),
+            "without full usage or a price, so tokens and costs leave some out".to_owned(),
+        ),
+    ];
+    let counted = counted.into_iter().filter(|(count, _)| *count > 0);
+    let mut notes = Vec::from_iter(counted.map(|(count, what)| format!("{count} {what}.")));
+    for Account { model, missing_tasks, .. } in
+        accounts.iter().filter(|it| !it.missing_tasks.is_empty())
+    {
+        notes.push(format!(
+            "{model} has no score on {}.",
+            listed(missing_tasks.iter().map(String::as_str))
+        ));
+    }
+    notes.extend(runs.skipped.iter().map(|it| format!("{} was skipped: {}.", it.task, it.reason)));
+
+    let mut note_mixture = |what: &str, values: BTreeSet<&str>| {
+        notes.extend((values.len() > 1).then(|| {
+            format!("These runs pool {} {what}: {}.", values.len(), listed(values.into_iter()))
+        }));
+    };
+    let distinct = |field: fn(&Row) -> &Option<Ustr>| {
+        let mut values = UstrSet::default();
+        values.extend(runs.scoring().flat_map(field));
+        values.iter().map(Ustr::as_str).collect()
+    };
+    note_mixture("back ends", distinct(|row| &row.backend));
+    note_mixture("kinds of processor", distinct(|row| &row.cpu));
+    note_mixture("tool images", distinct(|row| &row.image_sha256));
+    note_mixture("sets of prompts", runs.prompts.iter().map(String::as_str).collect());
+    let unlike = [
+        ("unlike budgets on", varying(runs, |row| (row.task, row.budget()))),
+        (
+            "unlike models or options under the name of",
+            varying(runs, |row| {
+                (row.model, (row.requested_model, row.request_parameters, row.protocol()))
+            }),
+        ),
+        ("unlike files or oracles of", runs.changed_tasks.iter().map(String::as_str).collect()),
+    ];
+    for (what, names) in unlike.into_iter().filter(|(_, names)| !names.is_empty()) {
+        notes.push(format!("These runs pool {what} {}.", listed(names.into_iter())));
+    }
+    for (protocol, how) in [
+        (Protocol::Mcp, "Run through MCP, with a loop and a model that the harness did not see"),
+        (Protocol::Human, "Run by a person at a terminal"),
+    ] {
+        let rows = runs.scoring().filter(|row| row.protocol() == protocol);
+        let names = BTreeSet::from_iter(rows.map(|row| row.model.as_str()));
+        notes.extend((!names.is_empty()).then(|| format!("{how}: {}.", listed(names.into_iter()))));
+    }
+    if runs.trusts_labels {
+        notes.push(
+            "A source has only labels for its seeds, so the same label is taken for the same seed."
+                .to_owned(),
+        );
+    }
+    notes
+}
+
+/// The names that go with more than one value.
+fn varying<T: PartialEq + Copy>(runs: &Runs, pair: impl Fn(&Row) -> (Ustr, T)) -> BTreeSet<&str> {
+    let (mut firsts, pairs) =
+        (UstrMap::default(), runs.scoring().filter(|row| row.is_scored()).map(pair));
+    pairs
+        .filter(|(name, value)| *firsts.entry(*name).or_insert(*value) != *value)
+        .map(|(name, _)| name.as_str())
+        .collect()
+}
+
+fn runs_of_a_cell_that_another_source_has(runs: &Runs) -> usize {
+    let mut sources = HashMap::new();
+    let is_second = |Run { row, source, .. }: &&Run| {
+        sources.entry((row.task, row.model, row.seed, row.repeat)).or_insert(*source) != source
+    };
+    if runs.sources.len() > 1 { runs.all.iter().filter(is_second).count() } else { 0 }
+}
+
+fn listed<'a>(items: impl ExactSizeIterator<Item = &'a str>) -> String {
+    const MOST: usize = 8;
+    let rest = items.len().saturating_sub(MOST);
+    let shown = Vec::from_iter(items.take(MOST)).join(", ");
+    if rest > 0 { format!("{shown} and {rest} more") } else { shown }
+}

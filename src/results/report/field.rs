@@ -1,0 +1,228 @@
+//! What a column can hold, and its text in a CSV that a spreadsheet may have saved.
+
+use crate::results::record::{Outcome, Protocol};
+use crate::util::format::Format;
+use crate::util::text;
+use serde::Deserialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use ustr::Ustr;
+
+/// Spreadsheets take a field that starts with one of these for a formula.
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+pub const AMOUNTS: std::ops::RangeInclusive<f64> = 0.0..=1e19;
+
+/// How a CSV writes its numbers.
+#[derive(Clone, Copy)]
+pub struct Notation {
+    pub has_decimal_comma: bool,
+}
+
+pub trait Field: Sized {
+    /// As schema.org names it.
+    const TYPE: &'static str = "Text";
+
+    fn parse(text: &str, notation: Notation) -> Result<Self, &'static str>;
+
+    fn show(&self) -> String;
+}
+
+/// Whether a separator of thousands could follow these digits.
+pub fn starts_groups(digits: &str) -> bool {
+    (1..=3).contains(&digits.len()) && !digits.starts_with('0')
+}
+
+/// Text that a spreadsheet will show as it is.
+pub fn inert(text: &str) -> String {
+    let text = text::plain(text);
+    if text.trim_start_matches('\'').starts_with(FORMULA_STARTS) {
+        format!("'{text}")
+    } else {
+        text
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    const TYPE: &'static str = T::TYPE;
+
+    fn parse(text: &str, notation: Notation) -> Result<Self, &'static str> {
+        let is_blank = ["", "-", "na", "n/a", "nan", "null"]
+            .iter()
+            .any(|blank| text.eq_ignore_ascii_case(blank));
+        (!is_blank).then(|| T::parse(text, notation)).transpose()
+    }
+
+    fn show(&self) -> String {
+        self.as_ref().map(T::show).unwrap_or_default()
+    }
+}
+
+impl Field for String {
+    fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
+        let guarded = text
+            .strip_prefix('\'')
+            .filter(|rest| rest.trim_start_matches('\'').starts_with(FORMULA_STARTS));
+        (!text.is_empty()).then(|| guarded.unwrap_or(text).to_owned()).ok_or("every row needs one")
+    }
+
+    fn show(&self) -> String {
+        inert(self)
+    }
+}
+
+impl Field for Ustr {
+    fn parse(text: &str, notation: Notation) -> Result<Self, &'static str> {
+        String::parse(text, notation).map(Into::into)
+    }
+
+    fn show(&self) -> String {
+        inert(self)
+    }
+}
+
+impl Field for f64 {
+    const TYPE: &'static str = "Float";
+
+    fn parse(text: &str, notation: Notation) -> Result<Self, &'static str> {
+        let (point, grouping) = if notation.has_decimal_comma { (',', '.') } else { ('.', ',') };
+        let text = text.trim_matches(['$', ' ', '\u{a0}']);
+        let (whole, fraction) = text.split_once(point).unwrap_or((text, ""));
+        let mut groups = whole.split([grouping, ' ', '\u{a0}', '\u{202f}', '\'']);
+        let first = groups.next().unwrap_or_default();
+        let rest = Vec::from_iter(groups);
+        let is_grouped_well =
+            rest.is_empty() || (starts_groups(first) && rest.iter().all(|group| group.len() == 3));
+        let plain =
+            [first, &rest.concat(), if fraction.is_empty() { "" } else { "." }, fraction].concat();
+        let number =
+            plain.parse().ok().filter(|number| is_grouped_well && AMOUNTS.contains(number));
+        number.ok_or(
+            "write a number that is not negative, with one kind of decimal mark in the whole file",
+        )
+    }
+
+    fn show(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Field for u64 {
+    const TYPE: &'static str = "Integer";
+
+    fn parse(text: &str, notation: Notation) -> Result<Self, &'static str> {
+        let number = f64::parse(text, notation).ok().filter(|number| number.fract() == 0.0);
+        number.map(|number| number as Self).ok_or("write a whole number that is not negative")
+    }
+
+    fn show(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Field for bool {
+    const TYPE: &'static str = "Boolean";
+
+    fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
+        text.to_ascii_lowercase().parse().map_err(|_| "write true or false")
+    }
+
+    fn show(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Field for Outcome {
+    fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
+        Self::deserialize(Value::from(text.to_ascii_lowercase()))
+            .map_err(|_| "write passed, failed or quarantined")
+    }
+
+    fn show(&self) -> String {
+        text::name_of(self)
+    }
+}
+
+impl Field for Protocol {
+    fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
+        Self::deserialize(Value::from(text.to_ascii_lowercase()))
+            .map_err(|_| "write json, mcp or human")
+    }
+
+    fn show(&self) -> String {
+        text::name_of(self)
+    }
+}
+
+impl Field for Format {
+    const TYPE: &'static str = u64::TYPE;
+
+    fn parse(text: &str, notation: Notation) -> Result<Self, &'static str> {
+        let number = Value::from(u64::parse(text, notation)?);
+        Self::deserialize(number).map_err(|_| "this version reads format 1; upgrade crackmebench")
+    }
+
+    fn show(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+}
+
+/// Any JSON, kept as its text.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(from = "Value")]
+pub struct Json(Ustr);
+
+impl From<Value> for Json {
+    fn from(value: Value) -> Self {
+        Self(value.to_string().into())
+    }
+}
+
+impl Field for Json {
+    fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
+        serde_json::from_str(text).map_err(|_| "write JSON")
+    }
+
+    fn show(&self) -> String {
+        inert(&self.0)
+    }
+}
+
+impl Field for BTreeMap<Ustr, u64> {
+    fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
+        serde_json::from_str(text).map_err(|_| r#"write JSON such as {"triage": 2}"#)
+    }
+
+    fn show(&self) -> String {
+        inert(&serde_json::to_string(self).unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn numbers_are_read_as_spreadsheets_write_them_and_never_guessed() {
+        let read = |text, has_decimal_comma| f64::parse(text, Notation { has_decimal_comma }).ok();
+        let pointed = ["1,234.5", "$0.08", "1.5E+03", "14 729", "0,080", "1,5", "-1", "inf"];
+        let expected =
+            [Some(1234.5), Some(0.08), Some(1500.0), Some(14729.0), None, None, None, None];
+        assert_eq!(pointed.map(|text| read(text, false)), expected);
+        assert_eq!(
+            ["1.234,5", "0,08", "0.08"].map(|text| read(text, true)),
+            [Some(1234.5), Some(0.08), None]
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::util::seeded::properties())]
+        #[test]
+        fn text_is_no_formula_and_is_read_back_as_it_was(text in "['=+@a-]{1,5}") {
+            let shown = text.show();
+            prop_assert!(!shown.starts_with(FORMULA_STARTS));
+            prop_assert_eq!(String::parse(&shown, Notation { has_decimal_comma: false }), Ok(text));
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Tables, figures and a page, from stored records alone. None of them shows a seed or an oracle.
+
+mod caveats;
+mod comparison;
+pub mod csv_file;
+mod curves;
+mod drawing;
+mod field;
+mod figures;
+mod groups;
+mod page;
+mod row;
+mod source;
+mod statistics;
+mod table;
+mod tables;
+
+pub use groups::{Group, MAIN_SPLIT, is_part, splits_of};
+pub use page::PAGE_FILE;
+pub use row::{COLUMNS, Row, SCORED_SUBMISSIONS};
+pub use source::{Run, Runs};
+pub use table::Table;
+
+use crate::util::error::{Blame, bad_input};
+use crate::util::format::Format;
+use crate::util::{files, text};
+use anyhow::Result;
+use caveats::Account;
+use comparison::{Comparison, Side};
+use curves::{Curve, Resource};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// Within a results folder.
+pub const REPORT_FOLDER: &str = "report";
+/// Every model is compared with every other, on every split.
+const MAX_MODELS: usize = 200;
+const MAX_SPLITS: usize = 100;
+
+/// What `report --json` prints.
+#[derive(Serialize)]
+pub struct Report {
+    format: Format,
+    /// The generated tasks if there are any, or else the first split.
+    pub main_split: String,
+    /// The best on the main split comes first.
+    pub models: Vec<String>,
+    pub groups: Vec<Group>,
+    pub comparisons: Vec<Comparison>,
+    accounts: Vec<Account>,
+    pub notes: Vec<String>,
+    curves: Vec<Curve>,
+}
+
+impl Report {
+    pub fn of(runs: &Runs) -> Result<Self> {
+        let mut splits = BTreeMap::<_, BTreeMap<&str, Vec<&Row>>>::new();
+        for row in runs.scoring() {
+            for split in splits_of(row) {
+                splits
+                    .entry(groups::rank_of(split))
+                    .or_default()
+                    .entry(&row.model)
+                    .or_default()
+                    .push(row);
+            }
+        }
+        let names = splits
+            .values()
+            .flat_map(|models| models.keys().copied())
+            .chain(runs.not_run.keys().map(String::as_str));
+        let mut models = Vec::from_iter(BTreeSet::from_iter(names).into_iter().map(str::to_owned));
+        if models.len() > MAX_MODELS || splits.len() > MAX_SPLITS {
+            return Err(bad_input!(
+                "a report may have {MAX_MODELS} models and {MAX_SPLITS} splits at most; name fewer sources"
+            ));
+        }
+        let main = splits.get_key_value(&groups::rank_of(MAIN_SPLIT)).or(splits.first_key_value());
+        let ((.., main_split), main) =
+            main.ok_or_else(|| bad_input!("there is no run to report on"))?;
+        let score =
+            |model: &String| Group::of(main_split, model, main.get(model.as_str())?).pass_at_3;
+        models.sort_by_cached_key(|model| std::cmp::Reverse(score(model).map(f64::to_bits)));
+
+        let (mut groups, mut comparisons, mut curves) = (Vec::new(), Vec::new(), Vec::new());
+        for ((.., split), by_model) in &splits {
+            let present = models.iter().filter_map(|model| {
+                Some((model.as_str(), by_model.get(model.as_str())?.as_slice()))
+            });
+            for (model, rows) in present.clone() {
+                groups.push(Group::of(split, model, rows));
+                curves.extend(
+                    Resource::ALL
+                        .into_iter()
+                        .filter_map(|against| Curve::of(split, model, rows, against)),
+                );
+            }
+            let sides = Side::all(present);
+            for (index, first) in sides.iter().enumerate() {
+                comparisons.extend(
+                    sides[index + 1..].iter().map(|second| Comparison::of(split, first, second)),
+                );
+            }
+        }
+        let accounts = caveats::accounts(runs, &models);
+        let notes = caveats::notes(runs, &accounts);
+        let main_split = main_split.to_string();
+        Ok(Self {
+            format: Format::CURRENT,
+            main_split,
+            models,
+            groups,
+            comparisons,
+            accounts,
+            notes,
+            curves,
+        })
+    }
+
+    /// Those on the main split.
+    pub fn findings(&self) -> impl Iterator<Item = String> {
+        self.comparisons
+            .iter()
+            .filter(|it| it.split == self.main_split)
+            .map(|it| text::one_line(&it.sentence))
+    }
+
+    /// Everything, into the folder `out`. An earlier report there is replaced.
+    pub fn write(&self, runs: &Runs, out: &Path) -> Result<()> {
+        self.write_tables(runs, out)?;
+        figures::NAMES.iter().for_each(|name| remove_outdated(out, name, &["svg", "pdf"]));
+        let figures = self.figures();
+        for figure in &figures {
+            files::write(
+                &out.join(format!("{}.svg", figure.name)),
+                figure.drawing.svg(&figure.title),
+            )?;
+            files::write(&out.join(format!("{}.pdf", figure.name)), figure.drawing.pdf())?;
+        }
+        page::write(self, runs, &figures, out)
+    }
+
+    pub fn write_tables(&self, runs: &Runs, out: &Path) -> Result<()> {
+        files::create_private_folder(out).blame("the report's folder")?;
+        let is_within = |source: &&PathBuf| {
+            source.is_file()
+                && source
+                    .canonicalize()
+                    .is_ok_and(|file| file.parent() == out.canonicalize().ok().as_deref())
+        };
+        if let Some(source) = runs.sources.iter().find(is_within) {
+            return Err(bad_input!(
+                "{}: the report could overwrite it; choose another --out",
+                source.display()
+            ));
+        }
+        files::write_json(&out.join("report.json"), self)?;
+        let write_runs = || {
+            files::write_with(&out.join("runs.csv"), |file| {
+                csv_file::write(runs.all.iter().map(|run| &run.row), file)
+            })
+        };
+        // That one file is half of the work.
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(write_runs);
+            self.write_each_table(runs, out)
+                .and(writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
+    fn write_each_table(&self, runs: &Runs, out: &Path) -> Result<()> {
+        let (empty, tables): (Vec<_>, Vec<_>) =
+            self.possible_tables().into_iter().partition(|table| table.rows.is_empty());
+        empty.iter().for_each(|table| remove_outdated(out, table.name, &["csv", "md", "tex"]));
+        let each_run = tables::of_runs(runs);
+        for table in tables.iter().chain([&each_run]) {
+            let path = |kind| out.join(table.name).with_extension(kind);
+            files::write_with(&path("csv"), |file| table.write_csv(file))?;
+            files::write_with(&path("md"), |file| {
+                table.write_markdown(&mut *file).and_then(|()| self.write_notes(file))
+            })?;
+            files::write_with(&path("tex"), |file| {
+                table.write_latex(&self.notes, table.name == each_run.name, file)
+            })?;
+        }
+        files::write_with(&out.join("report.md"), |file| {
+            writeln!(file, "# Results\n")?;
+            self.findings()
+                .try_for_each(|finding| writeln!(file, "{}\n", table::markdown(&finding)))?;
+            for table in &tables {
+                table.write_markdown(&mut *file)?;
+                writeln!(file)?;
+            }
+            self.write_notes(file)
+        })
+    }
+
+    fn write_notes(&self, out: &mut dyn Write) -> Result<()> {
+        Ok(self
+            .notes
+            .iter()
+            .try_for_each(|note| writeln!(out, "\n> {}", table::markdown(&text::one_line(note))))?)
+    }
+}
+
+/// What an earlier report had, and this one may not, would pass for current.
+fn remove_outdated(out: &Path, name: &str, kinds: &[&str]) {
+    kinds.iter().for_each(|kind| drop(std::fs::remove_file(out.join(name).with_extension(kind))));
+}

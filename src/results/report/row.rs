@@ -1,0 +1,189 @@
+//! One attempt, as a line of `runs.jsonl` or a row of a CSV gives it. Both have the same columns.
+
+use super::field::{AMOUNTS, Field, Json, Notation};
+use crate::results::record::{Outcome, Protocol};
+use crate::util::format::Format;
+use crate::util::text;
+use serde::Deserialize;
+
+use std::collections::BTreeMap;
+use ustr::Ustr;
+
+/// The main score is pass@3.
+pub const SCORED_SUBMISSIONS: u64 = 3;
+
+macro_rules! columns {
+    ($($(#[$attribute:meta])* $name:ident: $type:ty,)*) => {
+        #[derive(Debug, Clone, Deserialize)]
+        pub struct Row {
+            $($(#[$attribute])* pub $name: $type,)*
+        }
+
+        /// Each with its type.
+        pub const COLUMNS: &[(&str, &str)] = &[$((stringify!($name), <$type>::TYPE),)*];
+
+        impl Row {
+            /// `fields` has the text of each of [`COLUMNS`], which is empty if the column is missing.
+            pub fn parse<'a>(mut fields: impl Iterator<Item = &'a str>, notation: Notation) -> Result<Self, String> {
+                Ok(Self {
+                    $($name: {
+                        let field = fields.next().unwrap_or_default();
+                        let fault = |cause| format!("{} is {:?}; {cause}", stringify!($name), text::one_line(field));
+                        Field::parse(field, notation).map_err(fault)?
+                    },)*
+                })
+            }
+
+            pub fn fields(&self) -> impl Iterator<Item = String> {
+                [$(self.$name.show(),)*].into_iter()
+            }
+        }
+    };
+}
+
+// Most texts are the same from row to row, so they are interned.
+columns! {
+    format: Option<Format>,
+    run_id: Option<String>,
+    task: Ustr,
+    split: Ustr,
+    model: Ustr,
+    seed: Option<Ustr>,
+    repeat: Option<u64>,
+    attempt: Option<u64>,
+    backend: Option<Ustr>,
+    protocol: Option<Protocol>,
+    outcome: Outcome,
+    passed_on: Option<u64>,
+    end_reason: Option<Ustr>,
+    end_detail: Option<Ustr>,
+    failure_label: Option<Ustr>,
+    failure_evidence: Option<Ustr>,
+    submissions: Option<u64>,
+    commands: Option<u64>,
+    model_calls: Option<u64>,
+    repaired_replies: Option<u64>,
+    invalid_replies: Option<u64>,
+    retries: Option<u64>,
+    compactions: Option<u64>,
+    tool_categories: Option<BTreeMap<Ustr, u64>>,
+    elapsed_seconds: Option<f64>,
+    time_to_valid_seconds: Option<f64>,
+    model_seconds: Option<f64>,
+    command_seconds: Option<f64>,
+    boot_seconds: Option<f64>,
+    scoring_seconds: Option<f64>,
+    retry_seconds: Option<f64>,
+    cpu_wait_seconds: Option<f64>,
+    starved: Option<bool>,
+    input_tokens: Option<u64>,
+    cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    reasoning_tokens: Option<u64>,
+    total_tokens: Option<u64>,
+    usage_complete: Option<bool>,
+    cost_usd: Option<f64>,
+    undiscounted_cost_usd: Option<f64>,
+    price_version: Option<Ustr>,
+    time_limit_seconds: Option<u64>,
+    turn_limit: Option<u64>,
+    token_limit: Option<u64>,
+    command_timeout_seconds: Option<u64>,
+    max_submissions: Option<u64>,
+    provider: Option<Ustr>,
+    api: Option<Ustr>,
+    requested_model: Option<Ustr>,
+    model_id: Option<Ustr>,
+    request_parameters: Option<Json>,
+    resend_reasoning: Option<bool>,
+    started: Option<String>,
+    host: Option<Ustr>,
+    cpu: Option<Ustr>,
+    confinement: Option<Ustr>,
+    harness_version: Option<Ustr>,
+    image_sha256: Option<Ustr>,
+    kernel_sha256: Option<Ustr>,
+    prompt_sha256: Option<Ustr>,
+}
+
+impl Row {
+    pub fn is_scored(&self) -> bool {
+        self.outcome != Outcome::Quarantined
+    }
+
+    pub fn is_solved(&self) -> bool {
+        self.passed_within(SCORED_SUBMISSIONS)
+    }
+
+    /// On one of its first `submissions`.
+    pub fn passed_within(&self, submissions: u64) -> bool {
+        self.outcome == Outcome::Passed
+            && self.passed_on.is_some_and(|number| number <= submissions)
+    }
+
+    /// What it was allowed.
+    pub fn budget(&self) -> [Option<u64>; 5] {
+        [
+            self.time_limit_seconds,
+            self.turn_limit,
+            self.token_limit,
+            self.command_timeout_seconds,
+            self.max_submissions,
+        ]
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        self.protocol.unwrap_or_default()
+    }
+
+    /// A record counts what the harness saw, so its zeros would pass for measurements.
+    fn forget_the_unseen(&mut self) {
+        if self.protocol() != Protocol::Json && self.usage_complete == Some(false) {
+            (self.total_tokens, self.input_tokens, self.output_tokens) = (None, None, None);
+            (self.cached_tokens, self.cache_write_tokens, self.reasoning_tokens) =
+                (None, None, None);
+            (self.model_calls, self.model_seconds) = (None, None);
+        }
+        if self.protocol() == Protocol::Human {
+            (self.commands, self.command_seconds, self.tool_categories) = (None, None, None);
+        }
+    }
+
+    /// Fills in what follows from the other columns, and refuses what contradicts them.
+    pub fn complete(mut self) -> Result<Self, &'static str> {
+        let times = [
+            self.elapsed_seconds,
+            self.time_to_valid_seconds,
+            self.model_seconds,
+            self.command_seconds,
+        ];
+        if times
+            .into_iter()
+            .chain([self.cost_usd])
+            .flatten()
+            .any(|amount| !AMOUNTS.contains(&amount))
+        {
+            return Err("a time or a cost is negative, or above 1e19");
+        }
+        let names = [&mut self.backend, &mut self.end_reason, &mut self.failure_label];
+        for name in names
+            .into_iter()
+            .flatten()
+            .filter(|name| name.bytes().any(|byte| byte.is_ascii_uppercase()))
+        {
+            *name = name.to_ascii_lowercase().into();
+        }
+        self.forget_the_unseen();
+        if self.outcome != Outcome::Passed {
+            return self
+                .passed_on
+                .map_or(Ok(self), |_| Err("passed_on is set, but the outcome is not passed"));
+        }
+        // An accepted submission is always the last.
+        self.passed_on = self.passed_on.or(self.submissions).filter(|number| *number > 0);
+        self.passed_on
+            .map(|_| self)
+            .ok_or("it passed, so passed_on must say on which submission, from 1")
+    }
+}

@@ -1,0 +1,200 @@
+//! Gathers the runs of results folders and CSV files, each once.
+
+use super::csv_file;
+use super::row::Row;
+use crate::results::record::{MATRIX_FILE, Plan, RUNS_FILE, RUNS_FOLDER, Unavailable, read_lines};
+use crate::util::error::bad_input;
+use crate::util::progress;
+use anyhow::{Result, anyhow};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use ustr::Ustr;
+
+pub struct Run {
+    pub row: Row,
+    /// Its place among the sources.
+    pub source: usize,
+    /// A later attempt at its cell scores in its place.
+    pub is_superseded: bool,
+}
+
+impl Run {
+    fn cell(&self) -> (usize, [Ustr; 3], Option<Ustr>, Option<u64>) {
+        let Row { split, task, model, seed, repeat, .. } = self.row;
+        (self.source, [split, task, model], seed, repeat)
+    }
+}
+
+#[derive(Default)]
+pub struct Runs {
+    pub sources: Vec<PathBuf>,
+    /// Every attempt.
+    pub all: Vec<Run>,
+    /// By model, the cells that were planned and have no run.
+    pub not_run: BTreeMap<String, usize>,
+    pub skipped: Vec<Unavailable>,
+    /// One for each set of prompts that the folders were run with.
+    pub prompts: BTreeSet<String>,
+    /// Those whose files or oracle differ between folders, for one seed.
+    pub changed_tasks: BTreeSet<String>,
+    /// Whether the labels of seeds had to be matched between sources without knowing the seeds.
+    pub trusts_labels: bool,
+}
+
+impl Runs {
+    pub fn load(sources: &[PathBuf]) -> Result<Self> {
+        let (mut runs, mut plans, mut seeds) = (Self::default(), Vec::new(), BTreeMap::new());
+        let (mut seen, mut hidden) = (HashSet::new(), HashMap::new());
+        for path in sources {
+            let real =
+                path.canonicalize().map_err(|cause| bad_input!("{}: {cause}", path.display()))?;
+            if !seen.insert(real) {
+                continue;
+            }
+            let mut rows = if path.is_dir() { read_folder(path)? } else { csv_file::read(path)? };
+            if rows.is_empty() {
+                return Err(bad_input!("{}: it holds no run yet", path.display()));
+            }
+            if path.join(MATRIX_FILE).exists() {
+                plans.push(relabel(Plan::read(path)?, &mut rows, &mut seeds));
+            } else {
+                runs.trusts_labels |=
+                    sources.len() > 1 && rows.iter().any(|row| row.seed.is_some());
+                hide_seeds(&mut rows, &mut hidden);
+            }
+            let source = runs.sources.len();
+            runs.sources.push(path.clone());
+            runs.all.extend(rows.into_iter().map(|row| Run { row, source, is_superseded: false }));
+        }
+        runs.settle_attempts()?;
+        runs.compare_with(&plans);
+        Ok(runs)
+    }
+
+    /// The last attempt at each cell.
+    pub fn scoring(&self) -> impl Iterator<Item = &Row> {
+        self.all.iter().filter(|run| !run.is_superseded).map(|run| &run.row)
+    }
+
+    /// The results folder that has its trace, and its id there.
+    pub fn trace_of<'a>(&'a self, run: &'a Run) -> Option<(&'a Path, &'a str)> {
+        let (source, id) = (&self.sources[run.source], run.row.run_id.as_deref()?);
+        let is_a_name = Path::new(id).file_name().is_some_and(|name| name == id);
+        (is_a_name && source.join(RUNS_FOLDER).is_dir()).then_some((source, id))
+    }
+
+    /// Drops a run that an earlier source had too, and marks those that were run again.
+    fn settle_attempts(&mut self) -> Result<()> {
+        let (mut first_copies, mut last_attempts) = (HashMap::new(), HashMap::new());
+        let mut originals = Vec::new();
+        for (index, run @ Run { row, .. }) in self.all.iter().enumerate() {
+            let identity =
+                row.run_id.as_ref().zip(row.started.as_ref()).map(|it| (it, &row.task, &row.model));
+            let original = identity.map_or(index, |it| *first_copies.entry(it).or_insert(index));
+            let first = &self.all[original];
+            if (first.row.outcome, first.row.passed_on) != (row.outcome, row.passed_on) {
+                return Err(bad_input!(
+                    "{} and {} disagree on the run {}; if one was scored again, name only that",
+                    self.sources[first.source].display(),
+                    self.sources[run.source].display(),
+                    row.run_id.as_deref().unwrap_or_default()
+                ));
+            }
+            originals.push(original);
+            let last = last_attempts.entry(run.cell()).or_insert(row.attempt);
+            *last = row.attempt.max(*last);
+        }
+        let is_superseded =
+            |(run, _): &(&Run, &usize)| run.row.attempt < last_attempts[&run.cell()];
+        let superseded = Vec::from_iter(
+            self.all.iter().zip(&originals).filter(is_superseded).map(|(_, original)| *original),
+        );
+        superseded.into_iter().for_each(|index| self.all[index].is_superseded = true);
+        let mut places = originals.into_iter().enumerate();
+        self.all.retain(|_| places.next().is_some_and(|(index, original)| index == original));
+        Ok(())
+    }
+
+    fn compare_with(&mut self, plans: &[Plan]) {
+        if plans.is_empty() {
+            return;
+        }
+        let cells = self
+            .all
+            .iter()
+            .map(|Run { row, .. }| (&*row.model, (&*row.task, row.seed.as_deref()), row.repeat));
+        let (mut known, mut tasks) = (HashSet::<_>::from_iter(cells), HashMap::new());
+        for plan in plans {
+            // All of the matrix, so that a shard is seen to be a part.
+            for (model, listed) in
+                plan.models.keys().flat_map(|model| plan.tasks.iter().map(move |it| (model, it)))
+            {
+                let is_new = |repeat: &u64| known.insert((model, listed.key(), Some(*repeat)));
+                *self.not_run.entry(model.clone()).or_default() +=
+                    (1..=plan.repeats.into()).filter(is_new).count();
+            }
+            let changed = plan
+                .tasks
+                .iter()
+                .filter(|listed| *tasks.entry(listed.key()).or_insert(*listed) != *listed);
+            self.changed_tasks.extend(changed.map(|listed| listed.task.clone()));
+            let unlisted =
+                plan.skipped.iter().filter(|it| self.skipped.iter().all(|old| old.task != it.task));
+            self.skipped.extend(Vec::from_iter(unlisted.cloned()));
+            self.prompts.extend(plan.settings.get("prompts_sha256").map(ToString::to_string));
+        }
+    }
+}
+
+fn read_folder(folder: &Path) -> Result<Vec<Row>> {
+    let (path, mut rows) = (folder.join(RUNS_FILE), Vec::new());
+    if !path.exists() {
+        return Err(bad_input!(
+            "{}: no such file; name a folder that `run` has written",
+            path.display()
+        ));
+    }
+    let extent = read_lines(&path, |line| {
+        rows.push(serde_json::from_str::<Row>(line)?.complete().map_err(|cause| anyhow!(cause))?);
+        Ok(())
+    })?;
+    if extent.is_torn {
+        progress::note(format!(
+            "warning: {}, line {}: it is torn, and was skipped",
+            path.display(),
+            rows.len() + 1
+        ));
+    }
+    Ok(rows)
+}
+
+/// Someone else's CSV may hold the seeds themselves.
+fn hide_seeds(rows: &mut [Row], labels: &mut HashMap<Ustr, Ustr>) {
+    let is_label = |seed: &str| {
+        seed.rsplit_once("seed-").is_some_and(|(kind, number)| {
+            ["", "other-"].contains(&kind) && number.parse::<u32>().is_ok()
+        })
+    };
+    for seed in rows.iter_mut().flat_map(|row| &mut row.seed).filter(|seed| !is_label(seed)) {
+        let next = labels.len() + 1;
+        *seed = *labels.entry(*seed).or_insert_with(|| format!("other-seed-{next}").into());
+    }
+}
+
+/// Each folder has labels of its own, and runs are paired by seed. `seeds` holds the common ones.
+fn relabel(mut plan: Plan, rows: &mut [Row], seeds: &mut BTreeMap<String, String>) -> Plan {
+    if seeds.is_empty() {
+        *seeds = plan.seeds.clone();
+    }
+    let common = plan
+        .seeds
+        .iter()
+        .map(|(label, seed)| (Ustr::from(label), Ustr::from(&Plan::label(seeds, seed))));
+    let common = HashMap::<_, _>::from_iter(common);
+    let new = |label: Ustr| common.get(&label).copied().unwrap_or(label);
+    rows.iter_mut().for_each(|row| row.seed = row.seed.map(new));
+    for label in plan.tasks.iter_mut().flat_map(|listed| &mut listed.seed) {
+        *label = new(Ustr::from(label)).to_string();
+    }
+    plan
+}

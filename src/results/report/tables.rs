@@ -1,0 +1,205 @@
+//! Which tables a report has, and what stands in them.
+
+use super::Report;
+use super::groups::{Group, rank_of};
+use super::row::Row;
+use super::source::Runs;
+use super::table::{Cell, Column, Table};
+use crate::util::text;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A column's key, its title, and its cell.
+type Spec<T> = (&'static str, &'static str, fn(&T) -> Cell);
+
+fn table<'a, T: 'a>(
+    name: &'static str,
+    title: &str,
+    items: impl IntoIterator<Item = &'a T>,
+    specs: &[Spec<T>],
+) -> Table {
+    Table {
+        name,
+        title: title.to_owned(),
+        columns: specs
+            .iter()
+            .map(|(key, title, _)| Column { key: key.to_string(), title: title.to_string() })
+            .collect(),
+        rows: items
+            .into_iter()
+            .map(|item| specs.iter().map(|(.., cell)| cell(item)).collect())
+            .collect(),
+    }
+}
+
+fn text(text: &str) -> Cell {
+    Cell::Text(text.to_owned())
+}
+
+fn whole(number: Option<u64>) -> Cell {
+    Cell::Number(number.map(|number| number as f64), 0)
+}
+
+const GROUP: [Spec<Group>; 2] =
+    [("split", "Split", |it| text(&it.split)), ("model", "Model", |it| text(&it.model))];
+
+impl Report {
+    /// All but that of the runs. Those with nothing to say are left out.
+    pub fn tables(&self) -> Vec<Table> {
+        Vec::from_iter(self.possible_tables().into_iter().filter(|table| !table.rows.is_empty()))
+    }
+
+    pub(super) fn possible_tables(&self) -> [Table; 6] {
+        [
+            self.aggregates(),
+            self.paired(),
+            self.accounted(),
+            self.effort(),
+            self.counts("failures", "Failure labels", "Label", |group| &group.failure_labels),
+            self.counts("tools", "Runs that used each kind of tool", "Category", |group| {
+                &group.tool_categories
+            }),
+        ]
+    }
+
+    /// The paper's Table 2.
+    pub fn aggregates(&self) -> Table {
+        let mut specs = Vec::from(GROUP);
+        specs.push(("solved", "Solved", |it| Cell::Fraction(it.intervals.pass_at_3)));
+        if self.groups.iter().any(|group| group.quarantined > 0) {
+            specs.push(("quarantined", "Excluded", |it| Cell::count(it.quarantined)));
+            specs.push(("with_quarantined", "Of all", |it| {
+                Cell::Fraction(it.intervals.pass_at_3_with_quarantined)
+            }));
+        }
+        specs.extend_from_slice(&[
+            ("pass_at_1", "pass@1 [95%]", |it| Cell::Rate(it.intervals.pass_at_1)),
+            ("pass_at_3", "pass@3 [95%]", |it| Cell::Rate(it.intervals.pass_at_3)),
+            ("mean_elapsed_seconds", "Seconds", |it| Cell::Number(it.mean_elapsed_seconds, 1)),
+            ("mean_total_tokens", "Tokens", |it| Cell::Number(it.mean_total_tokens, 0)),
+            ("mean_cost_usd", "USD", |it| Cell::Number(it.mean_cost_usd, 2)),
+        ]);
+        if self.groups.iter().any(|group| group.emulated > 0) {
+            specs.push(("emulated", "Emulated", |it| Cell::count(it.emulated)));
+        }
+        table("table2", "Pass rates, and the mean of a run", &self.groups, &specs)
+    }
+
+    fn paired(&self) -> Table {
+        table(
+            "comparisons",
+            "Paired comparisons, at pass@3",
+            &self.comparisons,
+            &[
+                ("split", "Split", |it| text(&it.split)),
+                ("first", "First", |it| text(&it.first)),
+                ("second", "Second", |it| text(&it.second)),
+                ("tasks", "Tasks", |it| Cell::count(it.tasks)),
+                ("pairs", "Pairs", |it| Cell::count(it.pairs)),
+                ("only_first", "Only first", |it| Cell::count(it.only_first)),
+                ("only_second", "Only second", |it| Cell::count(it.only_second)),
+                ("p_value", "p", |it| Cell::Number(it.p_value, 3)),
+                ("unlike_pairs", "Unlike pairs", |it| Cell::count(it.unlike_pairs)),
+            ],
+        )
+    }
+
+    fn accounted(&self) -> Table {
+        table(
+            "accounts",
+            "Every run accounted for, and what all attempts spent",
+            &self.accounts,
+            &[
+                ("model", "Model", |it| text(&it.model)),
+                ("scored", "Scored", |it| Cell::count(it.scored)),
+                ("quarantined", "Quarantined", |it| Cell::count(it.quarantined)),
+                ("not_run", "Not run", |it| Cell::count(it.not_run)),
+                ("rerun", "Rerun", |it| Cell::count(it.rerun)),
+                ("refused", "Refused", |it| Cell::count(it.refused)),
+                ("starved", "Starved", |it| Cell::count(it.starved)),
+                ("emulated", "Emulated", |it| Cell::count(it.emulated)),
+                ("repaired_replies", "Repaired replies", |it| whole(Some(it.repaired_replies))),
+                ("spent_tokens", "Tokens", |it| whole(Some(it.spent_tokens))),
+                ("spent_usd", "USD", |it| Cell::Number(it.spent_usd, 2)),
+            ],
+        )
+    }
+
+    fn effort(&self) -> Table {
+        let mut specs = Vec::from(GROUP);
+        specs.extend_from_slice(&[
+            ("mean_time_to_valid_seconds", "To valid (s)", |it| {
+                Cell::Number(it.mean_time_to_valid_seconds, 1)
+            }),
+            ("mean_model_seconds", "In model (s)", |it| Cell::Number(it.mean_model_seconds, 1)),
+            ("mean_command_seconds", "In commands (s)", |it| {
+                Cell::Number(it.mean_command_seconds, 1)
+            }),
+            ("mean_model_calls", "Calls", |it| Cell::Number(it.mean_model_calls, 1)),
+            ("mean_commands", "Commands", |it| Cell::Number(it.mean_commands, 1)),
+            ("mean_submissions", "Submissions", |it| Cell::Number(it.mean_submissions, 2)),
+            ("mean_tool_categories", "Kinds of tool", |it| {
+                Cell::Number(it.mean_tool_categories, 1)
+            }),
+        ]);
+        table("effort", "What a run did, on average", &self.groups, &specs)
+    }
+
+    /// A row for each name and split that has it, and a column for each model.
+    fn counts(
+        &self,
+        name: &'static str,
+        title: &str,
+        what: &str,
+        counts: fn(&Group) -> &BTreeMap<String, usize>,
+    ) -> Table {
+        let groups =
+            Vec::from_iter(self.groups.iter().filter(|group| !super::is_part(&group.split)));
+        let names = groups
+            .iter()
+            .flat_map(|group| counts(group).keys().map(|name| (rank_of(&group.split), name)));
+        let row = |((.., split), name): ((bool, bool, &str), &String)| {
+            let count = |model: &String| {
+                let group =
+                    groups.iter().find(|group| group.split == split && group.model == *model);
+                Cell::Number(group.map(|it| counts(it).get(name).copied().unwrap_or(0) as f64), 0)
+            };
+            [text(split), text(name)].into_iter().chain(self.models.iter().map(count)).collect()
+        };
+        let headings = ["Split", what]
+            .map(|title| Column { key: title.to_lowercase(), title: title.to_owned() });
+        let models =
+            self.models.iter().map(|model| Column { key: model.clone(), title: model.clone() });
+        let columns = headings.into_iter().chain(models).collect();
+        Table {
+            name,
+            title: title.to_owned(),
+            columns,
+            rows: BTreeSet::from_iter(names).into_iter().map(row).collect(),
+        }
+    }
+}
+
+/// The paper's Table 3.
+pub fn of_runs(runs: &Runs) -> Table {
+    let mut rows = Vec::from_iter(runs.scoring());
+    rows.sort_by_cached_key(|row| {
+        (row.task.as_str(), row.model.as_str(), row.seed.map(|seed| seed.as_str()), row.repeat)
+    });
+    let specs: &[Spec<Row>] = &[
+        ("task", "Task", |it| text(&it.task)),
+        ("model", "Model", |it| text(&it.model)),
+        ("seed", "Seed", |it| text(it.seed.as_deref().unwrap_or_default())),
+        ("repeat", "Repeat", |it| whole(it.repeat)),
+        ("outcome", "Outcome", |it| Cell::Text(text::name_of(it.outcome))),
+        ("submissions", "Submissions", |it| whole(it.submissions)),
+        ("elapsed_seconds", "Seconds", |it| Cell::Number(it.elapsed_seconds, 0)),
+        ("commands", "Commands", |it| whole(it.commands)),
+        ("model_calls", "Calls", |it| whole(it.model_calls)),
+        ("total_tokens", "Tokens", |it| whole(it.total_tokens)),
+        ("cost_usd", "USD", |it| Cell::Number(it.cost_usd, 2)),
+        ("failure_label", "Failure label", |it| {
+            text(it.failure_label.as_deref().unwrap_or_default())
+        }),
+    ];
+    table("table3", "Each run", rows, specs)
+}

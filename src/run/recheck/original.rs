@@ -1,0 +1,142 @@
+//! What a results folder was made with, and the search for those same tasks.
+
+use crate::results::record::{ListedTask, MATRIX_FILE, Plan};
+use crate::run::attempt::Limits;
+use crate::sandbox::Sandboxes;
+use crate::task::oracle::Oracle;
+use crate::task::suite::Selection;
+use crate::util::error::{Blame, bad_input};
+
+use crate::sandbox::vm::VmSize;
+use crate::util::{progress, text};
+use anyhow::Result;
+use serde::Deserialize;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// `matrix.json`, with the settings that it takes to set a run up again.
+#[derive(Deserialize)]
+pub struct Original {
+    pub vm: VmSize,
+    pub limits: Limits,
+    pub image: String,
+    image_sha256: String,
+    #[serde(skip)]
+    plan: Plan,
+}
+
+impl Original {
+    pub fn read(results: &Path) -> Result<Self> {
+        let (plan, path) =
+            (Plan::read(results)?.with_absolute_suites(results)?, results.join(MATRIX_FILE));
+        let original = Self::deserialize(&plan.settings).blame(path.display())?;
+        original.vm.check().blame(path.display())?;
+        Ok(Self { plan, ..original })
+    }
+
+    pub fn planned_runs(&self) -> usize {
+        self.plan.models.len() * self.plan.cells_per_model()
+    }
+}
+
+/// The tasks of a results folder, each found when it is first needed.
+pub struct Tasks<'a> {
+    original: &'a Original,
+    pub sandboxes: &'a Sandboxes,
+    /// If there are none, the suites that were run are tried, and then the seeds.
+    suites: &'a [PathBuf],
+    /// By their place in the original's list.
+    found: BTreeMap<usize, (Oracle, Option<PathBuf>)>,
+}
+
+impl<'a> Tasks<'a> {
+    pub fn new(original: &'a Original, sandboxes: &'a Sandboxes, suites: &'a [PathBuf]) -> Self {
+        if sandboxes.files().image.sha256 != original.image_sha256 {
+            progress::note(format!(
+                "warning: the runs were made with another image, {}; `image import` can install it",
+                text::one_line(&original.image_sha256)
+            ));
+        }
+        Self { original, sandboxes, suites, found: BTreeMap::new() }
+    }
+
+    /// Its public files are those that the agent was given. Its oracle may have been mended since.
+    pub async fn find(&mut self, task: &str, seed: Option<&str>) -> Result<&Oracle> {
+        let listed = &self.original.plan.tasks;
+        let index = listed.iter().position(|it| it.key() == (task, seed));
+        let index = index.ok_or_else(|| bad_input!("{MATRIX_FILE} does not list {task}"))?;
+        let (oracle, _) = match self.found.entry(index) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry
+                .insert(search(self.original, &listed[index], self.suites, self.sandboxes).await?),
+        };
+        Ok(oracle)
+    }
+
+    /// The suites that oracles were taken from. Whoever made the results may have written those.
+    pub fn suites_used(&self) -> Vec<String> {
+        let suites = self.found.values().filter_map(|(_, suite)| suite.as_deref());
+        BTreeSet::from_iter(suites.map(|suite| suite.display().to_string())).into_iter().collect()
+    }
+
+    /// The `matrix.json` of results that these tasks have scored again.
+    pub async fn rescored_plan(&mut self, from: &Path) -> Result<Plan> {
+        let mut plan = self.original.plan.clone();
+        for ListedTask { task, seed, oracle_sha256, .. } in &mut plan.tasks {
+            // A task that is not here by now had no candidate, so no verdict rests on its oracle.
+            if let Ok(oracle) = self.find(task, seed.as_deref()).await {
+                *oracle_sha256 = oracle.digest().to_owned();
+            }
+        }
+        let absolute = |path: &Path| Ok(std::path::absolute(path)?.to_string_lossy().into_owned());
+        if !self.suites.is_empty() {
+            plan.suites = self.suites.iter().map(|suite| absolute(suite)).collect::<Result<_>>()?;
+        }
+        plan.settings.insert("rescored_from".to_owned(), absolute(from)?.into());
+        Ok(plan)
+    }
+}
+
+/// Also returns the suite that it is from, unless it is built in.
+async fn search(
+    original: &Original,
+    listed: &ListedTask,
+    suites: &[PathBuf],
+    sandboxes: &Sandboxes,
+) -> Result<(Oracle, Option<PathBuf>)> {
+    let places: Vec<Option<&Path>> = match suites {
+        [] => {
+            original.plan.suites.iter().map(|suite| Some(Path::new(suite))).chain([None]).collect()
+        }
+        given => given.iter().map(|suite| Some(suite.as_path())).collect(),
+    };
+    let seed = listed.seed.as_ref().and_then(|label| original.plan.seeds.get(label));
+    let (names, mut causes) = ([listed.task.clone()], Vec::new());
+    for place in places {
+        let seeds = Vec::from_iter(seed.cloned());
+        let selection = match Selection::resolve(sandboxes.cache(), place, &names, seeds).await {
+            Ok(selection) => selection,
+            Err(error) => {
+                causes.push(format!("{error:#}"));
+                continue;
+            }
+        };
+        causes.extend(selection.missing.iter().map(|missing| missing.reason.clone()));
+        for oracle in selection.load(sandboxes).await?.into_iter().flat_map(|suite| suite.oracles) {
+            if oracle.task().digest() != listed.public_sha256 {
+                causes.push("its files are not those that the agent was given".to_owned());
+                continue;
+            }
+            if oracle.digest() != listed.oracle_sha256 {
+                progress::note(format!("The oracle of {} has changed since the run", listed.task));
+            }
+            return Ok((oracle, place.map(Path::to_owned)));
+        }
+    }
+    Err(bad_input!(
+        "{} was not found as it was run: {}. Name its suite with --suite",
+        listed.task,
+        causes.first().map_or("no suite has it", String::as_str)
+    ))
+}

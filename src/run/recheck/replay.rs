@@ -1,0 +1,94 @@
+//! Runs a trace's commands in a new VM.
+
+use super::Tasks;
+use crate::results::record::{CommandResult, Event, RunIdentity, StoredRun};
+use crate::run::attempt::{Limits, observation};
+use crate::sandbox::{Command, Sandbox};
+use crate::task::MAX_SECONDS;
+use anyhow::Result;
+use serde::Serialize;
+use similar::TextDiff;
+use std::time::Duration;
+
+/// After this the comparison settles for a longer diff.
+const DIFF_TIME: Duration = Duration::from_secs(2);
+
+/// A run that is being played again.
+pub struct Replay {
+    pub sandbox: Sandbox,
+    command_timeout: Duration,
+    observation_bytes: usize,
+}
+
+/// A command of the trace.
+pub struct Step<'a> {
+    pub command: &'a str,
+    /// Absent if the run ended in the middle of the command.
+    recorded: Option<&'a CommandResult>,
+}
+
+/// How a command did when it was played again.
+#[derive(Serialize)]
+pub struct Replayed {
+    pub step: usize,
+    pub command: String,
+    /// A unified diff of its ending and output, unless they were as recorded.
+    pub difference: Option<String>,
+}
+
+impl Replay {
+    pub fn steps(run: &StoredRun) -> Vec<Step<'_>> {
+        let mut steps = Vec::new();
+        for event in run.events() {
+            match (event, steps.last_mut()) {
+                (Event::Command { command, .. }, _) => steps.push(Step { command, recorded: None }),
+                (Event::CommandResult(result), Some(step)) => step.recorded = Some(result),
+                _ => {}
+            }
+        }
+        steps
+    }
+
+    pub async fn start(run: &StoredRun, tasks: &mut Tasks<'_>, limits: Limits) -> Result<Self> {
+        let (RunIdentity { task, seed, .. }, sandboxes) = (&run.setup.identity, tasks.sandboxes);
+        let task = tasks.find(task, seed.as_deref()).await?.task();
+        Ok(Self {
+            sandbox: sandboxes.start(task.for_an_agent()).await?,
+            command_timeout: Duration::from_secs(limits.command_timeout_seconds.min(MAX_SECONDS)),
+            observation_bytes: limits.observation_bytes,
+        })
+    }
+
+    pub async fn play(&mut self, number: usize, step: &Step<'_>) -> Result<Replayed> {
+        // The run's deadline may have cut a command short of its own limit.
+        let cut = step.recorded.filter(|result| result.timed_out);
+        let cut = cut.and_then(|result| Duration::try_from_secs_f64(result.duration_seconds).ok());
+        let timeout = cut.map_or(self.command_timeout, |cut| cut.min(self.command_timeout));
+        let now = match self.sandbox.run(Command::shell(step.command, timeout)).await {
+            Ok(completed) => Some(observation::result_of(&completed, self.observation_bytes)),
+            Err(_) if step.recorded.is_none() => None,
+            Err(fault) => return Err(anyhow::Error::new(fault).context(format!("step {number}"))),
+        };
+        let [then, now] = [step.recorded, now.as_ref()].map(show);
+        let difference = (then != now).then(|| {
+            let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&then, &now);
+            diff.unified_diff()
+                .header("recorded", "replayed")
+                .missing_newline_hint(false)
+                .to_string()
+        });
+        Ok(Replayed { step: number, command: step.command.to_owned(), difference })
+    }
+}
+
+/// Leaves out how long it took, which is never the same twice.
+fn show(result: Option<&CommandResult>) -> String {
+    let Some(result) = result else { return "[no result]\n".to_owned() };
+    let ending = match (result.exit_code, result.signal) {
+        _ if result.timed_out => "timed out".to_owned(),
+        (Some(status), _) => format!("exit status {status}"),
+        (_, Some(signal)) => format!("signal {signal}"),
+        _ => "not started".to_owned(),
+    };
+    format!("[{ending}]\n[stdout]\n{}\n[stderr]\n{}\n", result.stdout, result.stderr)
+}

@@ -1,0 +1,129 @@
+//! The tool image, which `rootfs/build` makes from a recipe.
+
+use super::{drive, recipe::Recipe};
+use crate::sandbox::cache::{Cache, Kind};
+use crate::sandbox::process::{MKFS_EROFS, MMDEBSTRAP, NEWUIDMAP, Programs, TAR};
+use crate::util::error::{Blame, bad_input};
+use crate::util::format::Format;
+use crate::util::progress::Step;
+use crate::util::{digest, files};
+use anyhow::{Context, Result, ensure};
+use nix::unistd::{User, geteuid};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const BUILD_SCRIPT: &str = include_str!("../../../rootfs/build");
+const MANIFEST_FILE: &str = "image.json";
+/// The script leaves these beside the image: what it was given, and each package with its version.
+const INPUTS_FILE: &str = "inputs";
+const PACKAGE_LIST: &str = "packages.txt";
+
+/// A built tool image. Debian's packages move on, so its digest, not its recipe, is its identity.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolImage {
+    format: Format,
+    pub sha256: String,
+    /// The version of every installed package.
+    pub packages: BTreeMap<String, String>,
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+impl ToolImage {
+    pub(crate) const FILE: &str = "image.erofs";
+
+    pub(super) fn key(recipe: &Recipe) -> String {
+        digest::of_parts([&recipe.digest(), BUILD_SCRIPT])
+    }
+
+    pub(super) async fn prepare(
+        cache: &Cache,
+        programs: &Programs,
+        recipe: &Recipe,
+    ) -> Result<Self> {
+        let build = async |folder: &Path| build(folder, programs, recipe).await;
+        Self::open(&cache.entry(Kind::Images, &Self::key(recipe), build).await?)
+    }
+
+    /// Copies in what `rootfs/build` has made of `recipe` in `built`.
+    pub(crate) async fn adopt(cache: &Cache, recipe: &Recipe, built: &Path) -> Result<()> {
+        if files::read(&built.join(INPUTS_FILE)).blame("--from")? != recipe.inputs() {
+            return Err(bad_input!(
+                "{}: built from another recipe; leave out --from",
+                built.display()
+            ));
+        }
+        let copy = async |folder: &Path| {
+            for name in [PACKAGE_LIST, Self::FILE] {
+                fs::copy(built.join(name), folder.join(name))
+                    .with_context(|| format!("copying {}", built.join(name).display()))?;
+            }
+            describe(folder).map(drop)
+        };
+        cache.entry(Kind::Images, &Self::key(recipe), copy).await.map(drop)
+    }
+
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
+        Ok(Self { folder: folder.to_owned(), ..files::read_json(&folder.join(MANIFEST_FILE))? })
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.join(Self::FILE)
+    }
+}
+
+pub fn check_host() -> Result<()> {
+    for dependency in [MMDEBSTRAP, TAR, MKFS_EROFS] {
+        dependency.find()?;
+    }
+    if geteuid().is_root() {
+        return Ok(());
+    }
+    NEWUIDMAP.find()?;
+    let name = User::from_uid(geteuid())?.context("this user has no name")?.name;
+    let ranges = fs::read_to_string("/etc/subuid").unwrap_or_default();
+    ensure!(
+        ranges.lines().any(|line| line.split(':').next() == Some(&name)),
+        "{name} has no range in /etc/subuid, which an image build without root needs; add a free one: \
+         sudo usermod --add-subuids 200000-265535 --add-subgids 200000-265535 {name}"
+    );
+    Ok(())
+}
+
+async fn build(folder: &Path, programs: &Programs, recipe: &Recipe) -> Result<()> {
+    check_host()?;
+    let step = Step::start(format!("Building the tool image {:?}", recipe.name));
+    let setup = folder.join("setup");
+    drive::write_tree(&setup, &recipe.setup)?;
+    let mut script = Command::new("/bin/sh");
+    script.args(["-c", BUILD_SCRIPT, "build"]).arg(&setup);
+    script.args([&recipe.debian_release, &recipe.package_list()]).arg(folder);
+    programs.run_tool(&mut script, &step).await.context("building the tool image")?;
+    fs::remove_dir_all(setup)?;
+    fs::remove_file(folder.join(INPUTS_FILE))?;
+    let image = describe(folder)?;
+    let mebibytes = image.path().metadata()?.len() >> 20;
+    step.finish(&format!("{} packages, {mebibytes} MiB", image.packages.len()));
+    Ok(())
+}
+
+/// Replaces the list of packages with a manifest.
+fn describe(folder: &Path) -> Result<ToolImage> {
+    let packages = String::from_utf8_lossy(&files::read(&folder.join(PACKAGE_LIST))?)
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(name, version)| (name.to_owned(), version.to_owned()))
+        .collect();
+    fs::remove_file(folder.join(PACKAGE_LIST))?;
+    let sha256 = digest::of_file(&folder.join(ToolImage::FILE))?;
+    let image = ToolImage { format: Format::CURRENT, sha256, packages, folder: folder.to_owned() };
+    files::write_json(&folder.join(MANIFEST_FILE), &image)?;
+    Ok(image)
+}

@@ -1,0 +1,105 @@
+//! The `controls` section: answers whose verdicts are known, which prove an oracle right.
+
+use super::invocation::Answer;
+use super::{Candidate, DEFINITION_FILE, Oracle};
+use crate::protocol::MAX_FILE_BYTES;
+use crate::task::SubmissionKind;
+use crate::util::error::{Blame, bad_input};
+use crate::util::user_file;
+use anyhow::Result;
+use serde::Deserialize;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Controls {
+    good: Vec<Control>,
+    bad: Vec<Control>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Control {
+    password: Option<String>,
+    password_hex: Option<String>,
+    artifact: Option<String>,
+    keygen: Option<String>,
+    username: Option<String>,
+    serial: Option<String>,
+}
+
+/// A control whose file, if it has one, has been read.
+pub struct LoadedControl {
+    /// Such as `good 1`.
+    pub name: String,
+    pub is_good: bool,
+    pub input: Input,
+}
+
+pub enum Input {
+    Candidate(Candidate),
+    Answer(Answer),
+}
+
+impl LoadedControl {
+    pub fn bytes(&self) -> &[u8] {
+        match &self.input {
+            Input::Candidate(candidate) => &candidate.bytes,
+            Input::Answer(answer) => answer.bytes(),
+        }
+    }
+}
+
+impl Oracle {
+    /// The first good control that could be submitted.
+    pub fn good_candidate(&self) -> Result<Candidate> {
+        let candidate = self.load_controls()?.into_iter().find_map(|control| match control.input {
+            Input::Candidate(candidate) if control.is_good => Some(candidate),
+            _ => None,
+        });
+        candidate.ok_or_else(|| anyhow::anyhow!("{} has no good control", self.task.id()))
+    }
+
+    /// The good ones come first.
+    pub(super) fn load_controls(&self) -> Result<Vec<LoadedControl>> {
+        let (controls, path) =
+            (&self.definition.controls, self.task.private_folder.join(DEFINITION_FILE));
+        let mut loaded = Vec::new();
+        for (group, is_good, list) in
+            [("good", true, &controls.good), ("bad", false, &controls.bad)]
+        {
+            for (control, number) in list.iter().zip(1..) {
+                let name = format!("{group} {number}");
+                let input = self
+                    .read_control(control)
+                    .blame(format!("{}: control {name}", path.display()))?;
+                loaded.push(LoadedControl { name, is_good, input });
+            }
+        }
+        Ok(loaded)
+    }
+
+    fn read_control(&self, control: &Control) -> Result<Input> {
+        use SubmissionKind::{Artifact, Keygen, Password};
+        let Control { password, password_hex, artifact, keygen, username, serial } = control;
+        let file = |name: &str| {
+            user_file::read_bytes(&self.task.private_folder.join(name), MAX_FILE_BYTES)
+        };
+        let kind = self.task.metadata.submission;
+        let bytes = match (kind, password, password_hex, artifact, keygen, username, serial) {
+            (Password, Some(text), None, None, None, None, None) => text.clone().into_bytes(),
+            (Password, None, Some(digits), None, None, None, None) => hex::decode(digits)?,
+            (Artifact, None, None, Some(name), None, None, None) => file(name)?,
+            (Keygen, None, None, None, Some(name), None, None) => file(name)?,
+            (Keygen, None, None, None, None, Some(username), Some(serial)) => {
+                return Ok(Input::Answer(Answer::Serial {
+                    username: username.clone(),
+                    serial: serial.clone().into(),
+                }));
+            }
+            (Password, ..) => return Err(bad_input!("give either password or password_hex")),
+            (Artifact, ..) => return Err(bad_input!("give artifact alone")),
+            (Keygen, ..) => return Err(bad_input!("give either keygen, or username with serial")),
+        };
+        Ok(Input::Candidate(Candidate { kind, bytes }))
+    }
+}

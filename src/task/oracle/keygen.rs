@@ -1,0 +1,56 @@
+//! Runs a submitted keygen on the hidden usernames, in a VM that holds no task.
+
+use super::invocation::Answer;
+use super::{Answers, Oracle};
+use crate::protocol::Ending;
+use crate::results::record::Judgement;
+use crate::sandbox::{Command, Completed, Contents, Fault, Sandboxes};
+use anyhow::Result;
+use std::time::Duration;
+
+const PATH: &str = "/work/solve.py";
+
+/// Gives one answer for each username.
+pub async fn run(oracle: &Oracle, sandboxes: &Sandboxes, script: &[u8]) -> Result<Answers> {
+    let Oracle { definition, usernames, .. } = oracle;
+    let mut sandbox = sandboxes.start(Contents::default()).await?;
+    sandbox.write_file(PATH, script.to_vec(), true).await?;
+    let timeout = Duration::from_secs(definition.keygen_timeout_seconds);
+    let mut answers = Vec::new();
+    for (index, username) in usernames.iter().enumerate() {
+        // Not `malformed`: what the keygen did with a hidden username is not for the agent to hear.
+        let failure = |problem: String, hardcoded, starved| {
+            let judgement = super::reject_keygen(index, usernames.len(), &problem, hardcoded);
+            Ok(Err(Judgement { starved, ..judgement }))
+        };
+        let completed = match sandbox.run(Command::new([PATH, username], timeout)).await {
+            Ok(completed) => completed,
+            Err(Fault::Guest(cause)) => return failure(cause, false, sandbox.was_starved()),
+            Err(fault) => return Err(fault.into()),
+        };
+        let serial = definition.candidate.serial_in(&completed.stdout.head).to_vec();
+        let answer = Answer::Serial { username: username.clone(), serial };
+        let usable = match completed.succeeded() {
+            true => definition.admit(&answer),
+            false => Err(format!("the keygen {}", completed.describe_ending())),
+        };
+        if let Err(problem) = usable {
+            let starved = completed.timed_out && completed.was_starved();
+            return failure(problem, declines(&completed, username), starved);
+        }
+        answers.push(answer);
+    }
+    Ok(Ok(answers))
+}
+
+/// Whether the keygen had no serial for this name, as opposed to being broken: it printed nothing
+/// at all, or an error that quotes the name, as a failed look-up does.
+fn declines(completed: &Completed, username: &str) -> bool {
+    let errors = String::from_utf8_lossy(&completed.stderr.head);
+    let quotes_name =
+        errors.split(|c: char| c.is_whitespace() || "'\"".contains(c)).any(|word| word == username);
+    let chose_to_end = matches!(completed.ending, Ending::Exited(_));
+    chose_to_end
+        && completed.stdout.head.trim_ascii().is_empty()
+        && (errors.is_empty() || quotes_name)
+}

@@ -1,0 +1,158 @@
+//! Scores a candidate by running the original binary in a pristine VM.
+//!
+//! The host decides, from the exit status and the output. A keygen is the agent's code, so it runs
+//! in a VM of its own, which holds no task; only the serials that it prints reach the checker.
+
+mod alphabet;
+mod audit;
+mod candidate;
+mod checker;
+mod checkup;
+mod controls;
+mod definition;
+mod invocation;
+mod keygen;
+mod rules;
+mod usernames;
+
+pub use checkup::Checkup;
+
+use crate::protocol::isolation::Backend;
+use crate::results::record::Judgement;
+use crate::sandbox::Sandboxes;
+use crate::task::{SubmissionKind, Task};
+use crate::util::error::{Blame, bad_input};
+use crate::util::{digest, text, user_file};
+use anyhow::{Context, Result};
+use checker::Checker;
+use definition::Definition;
+use invocation::Answer;
+use std::sync::OnceLock;
+
+pub const DEFINITION_FILE: &str = "oracle.yaml";
+
+/// What is submitted: a password's bytes, or a file's.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Candidate {
+    pub kind: SubmissionKind,
+    pub bytes: Vec<u8>,
+}
+
+/// What a candidate gives to put to the binary, or the judgement on one that gives nothing.
+type Answers = Result<Vec<Answer>, Judgement>;
+
+/// A task, with the private rules that score it.
+#[derive(Debug)]
+pub struct Oracle {
+    task: Task,
+    definition: Definition,
+    /// The hidden usernames of a keygen task.
+    usernames: Vec<String>,
+    digest: String,
+    /// Set once the image has been seen to hold the binary's libraries.
+    has_loaded: OnceLock<()>,
+}
+
+impl Oracle {
+    pub fn load(task: Task) -> Result<Self> {
+        let path = task.private_folder.join(DEFINITION_FILE);
+        // A results folder can name any suite, and a FIFO would never be read to its end.
+        if path.exists() && !path.is_file() {
+            return Err(bad_input!("{}: not a regular file", path.display()));
+        }
+        let text = user_file::read_text(&path)?;
+        Self::new(task, &text).blame(path.display())
+    }
+
+    fn new(task: Task, text: &str) -> Result<Self> {
+        let definition = Definition::parse(text, task.metadata.submission)?;
+        for name in &definition.run.files {
+            task.file(name).context("run.files")?;
+        }
+        for (name, sha256) in &definition.requires.sha256 {
+            task.verify(name, sha256).context("requires.sha256")?;
+        }
+        let digest = digest::of_bytes(text);
+        let usernames = definition
+            .usernames
+            .as_ref()
+            .map(|usernames| usernames::resolve(usernames, &usernames::seed_of(text)));
+        let usernames = usernames.transpose()?.unwrap_or_default();
+        Ok(Self { task, definition, usernames, digest, has_loaded: OnceLock::new() })
+    }
+
+    /// Why the oracle in `text` can score nothing, if it says so.
+    pub fn unscorable_in(text: &str, kind: SubmissionKind) -> Result<Option<String>> {
+        Ok(Definition::parse(text, kind)?.unscorable)
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    /// The digest of `oracle.yaml`.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// How long a keygen may take over one username.
+    pub fn keygen_timeout_seconds(&self) -> u64 {
+        self.definition.keygen_timeout_seconds
+    }
+
+    /// What the agent is told about the form of an answer, each as the end of a sentence.
+    pub fn answer_rules(&self) -> Vec<String> {
+        self.definition.candidate.disclosure()
+    }
+
+    /// Why the task cannot be scored anywhere.
+    pub fn unscorable(&self) -> Option<String> {
+        self.definition.unscorable.as_ref().map(text::one_line)
+    }
+
+    /// Why the task cannot be scored in these VMs, and the fix.
+    pub fn obstacle(&self, sandboxes: &Sandboxes) -> Option<String> {
+        let requires = &self.definition.requires;
+        let image = requires.image.as_ref().filter(|name| **name != sandboxes.files().image_name);
+        let is_too_slow = requires.firecracker && sandboxes.backend() == Backend::Emulated;
+        self.unscorable()
+            .or_else(|| image.map(|name| format!("it needs --image {}", text::one_line(name))))
+            .or_else(|| is_too_slow.then(|| "it needs --backend firecracker".to_owned()))
+    }
+
+    /// An error means that the host failed or the task is broken. It says nothing of the candidate.
+    pub async fn score(&self, sandboxes: &Sandboxes, candidate: &Candidate) -> Result<Judgement> {
+        self.refuse_obstacle(sandboxes)?;
+        match self.answers(sandboxes, candidate).await? {
+            Ok(answers) => Checker::new(self, sandboxes).judge(&answers).await,
+            Err(judgement) => Ok(judgement),
+        }
+    }
+
+    fn refuse_obstacle(&self, sandboxes: &Sandboxes) -> Result<()> {
+        let refuse = |cause| Err(bad_input!("{} cannot be scored: {cause}", self.task.id()));
+        self.obstacle(sandboxes).map_or(Ok(()), refuse)
+    }
+
+    async fn answers(&self, sandboxes: &Sandboxes, candidate: &Candidate) -> Result<Answers> {
+        let (wanted, Candidate { kind, bytes }) = (self.task.metadata.submission, candidate);
+        Ok(match kind {
+            _ if *kind != wanted => {
+                Err(Judgement::malformed(format!("this task takes the type {wanted}, not {kind}")))
+            }
+            SubmissionKind::Password => self.admit(Answer::Password(bytes.clone())),
+            SubmissionKind::Artifact => self.admit(Answer::Artifact(bytes.clone())),
+            SubmissionKind::Keygen => keygen::run(self, sandboxes, bytes).await?,
+        })
+    }
+
+    fn admit(&self, answer: Answer) -> Answers {
+        self.definition.admit(&answer).map(|()| vec![answer]).map_err(Judgement::malformed)
+    }
+}
+
+/// A hidden username is known by its number alone.
+fn reject_keygen(index: usize, count: usize, problem: &str, hardcoded: bool) -> Judgement {
+    let detail = format!("username {} of {count}: {problem}", index + 1);
+    Judgement { hardcoded, ..Judgement::rejected(detail) }
+}

@@ -1,0 +1,14 @@
+//! Small helpers that know nothing of VMs, tasks or runs.
+
+pub mod digest;
+pub mod error;
+pub mod files;
+pub mod format;
+pub mod host;
+pub mod http;
+pub mod progress;
+#[cfg(test)]
+pub mod seeded;
+pub mod template;
+pub mod text;
+pub mod user_file;
