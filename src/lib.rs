@@ -22,12 +22,8 @@ pub mod internals {
     pub use crate::protocol::{
         Ending, MAX_FILE_BYTES, ProcessEvent, Stream, Terminal, User, WindowSize,
     };
-    pub use crate::sandbox::cache::{Cache, Kind};
-    pub use crate::sandbox::image::drive::DriveFile;
-    pub use crate::sandbox::image::{DEFAULT_IMAGE, ImageSource};
-    pub use crate::sandbox::process::Programs;
-    pub use crate::sandbox::vm::{Release, VmSize};
     pub use crate::sandbox::{
-        BackendChoice, Command, Completed, Contents, Fault, InputStep, Process, Sandbox, Sandboxes,
+        BackendChoice, Cache, Command, Completed, Contents, DEFAULT_IMAGE, DriveFile, Fault,
+        GuestProcess, ImageSource, InputStep, Kind, Programs, Release, Sandbox, Sandboxes, VmSize,
     };
 }

@@ -1,8 +1,7 @@
 //! `crackmebench cache`.
 
 use super::output;
-use crate::sandbox::cache::{Cache, Holding};
-use crate::sandbox::image::ImageSource;
+use crate::sandbox::{Cache, Holding, ImageSource};
 use crate::util::text;
 use anyhow::Result;
 use indicatif::HumanBytes;

@@ -2,10 +2,8 @@
 
 use super::options::{self, DEFAULT_COMMAND_TIMEOUT_SECONDS, OneTask, VmOptions};
 use crate::protocol::{Ending, ProcessEvent, Stream};
-use crate::sandbox::terminal::{Input, TerminalFilter};
-use crate::sandbox::{Command, Process, Sandbox};
-use crate::util::progress;
-use crate::util::text;
+use crate::sandbox::{Command, GuestProcess, Sandbox, StdinReader, TerminalFilter};
+use crate::util::{progress, text};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::io::{ErrorKind, IsTerminal};
@@ -71,8 +69,8 @@ pub fn status_of(program: &str, ending: Ending) -> u8 {
     }
 }
 
-async fn relay(process: &mut Process<'_>) -> Result<Ending> {
-    let (mut stdin, mut wants_input) = (Input::open(), true);
+async fn relay(process: &mut GuestProcess<'_>) -> Result<Ending> {
+    let (mut stdin, mut wants_input) = (StdinReader::open(), true);
     let mut stdout = Sink::new(tokio::io::stdout(), std::io::stdout().is_terminal());
     let mut stderr = Sink::new(tokio::io::stderr(), std::io::stderr().is_terminal());
     loop {

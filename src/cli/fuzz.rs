@@ -6,7 +6,7 @@ use crate::protocol::{Codec, Event, MAX_FILE_BYTES};
 use crate::run::attempt::submission;
 use crate::run::attempt::tool_use::ToolUse;
 use crate::run::drivers::agent::action::{self, Action};
-use crate::sandbox::terminal::TerminalFilter;
+use crate::sandbox::TerminalFilter;
 use crate::util::text;
 use bytes::BytesMut;
 use regex::Regex;

@@ -2,8 +2,7 @@
 
 use super::options::{self, ImageOption};
 use super::output;
-use crate::sandbox::cache::Cache;
-use crate::sandbox::image::{GuestFiles, ImageSource, Recipe, ToolImage};
+use crate::sandbox::{Cache, GuestFiles, ImageSource, Recipe, ToolImage};
 use crate::task::bundle::{self, Expectations, Part};
 use crate::util::digest;
 use crate::util::error::bad_input;

@@ -3,8 +3,7 @@
 use super::{output, report, summary};
 use crate::results::record::{Cell, Prospect, Results};
 use crate::run::merge::{self, Merged};
-use crate::util::progress;
-use crate::util::text;
+use crate::util::{progress, text};
 use anyhow::Result;
 use serde_json::json;
 use std::path::{Path, PathBuf};

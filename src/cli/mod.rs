@@ -23,7 +23,7 @@ mod summary;
 mod tasks;
 mod verify;
 
-use crate::sandbox::process::supervisor;
+use crate::sandbox::{SupervisorArguments, supervise};
 use crate::util::error::BadInput;
 use crate::util::progress;
 use anyhow::Result;
@@ -88,7 +88,7 @@ enum Command {
     /// Print the manual page
     Man,
     #[command(hide = true)]
-    Supervise(supervisor::Arguments),
+    Supervise(SupervisorArguments),
 }
 
 /// Runs the command that the process's arguments name, and returns its exit status.
@@ -140,7 +140,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Completions { shell } => help::print_completions(shell),
         Command::Man => help::print_manual(),
         Command::Supervise(arguments) => {
-            supervisor::supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)
+            supervise(arguments, &interrupt).await.map(|()| ExitCode::SUCCESS)
         }
     }
 }

@@ -4,11 +4,9 @@ use crate::model::{self, ModelChoice};
 use crate::results::record::Unavailable;
 use crate::run::attempt::{Limits, Prompts};
 use crate::run::recheck::Original;
-use crate::sandbox::cache::Cache;
-use crate::sandbox::image::{DEFAULT_IMAGE, GuestFiles, ImageSource};
-use crate::sandbox::process::Programs;
-use crate::sandbox::vm::VmSize;
-use crate::sandbox::{BackendChoice, Sandboxes};
+use crate::sandbox::{
+    BackendChoice, Cache, DEFAULT_IMAGE, GuestFiles, ImageSource, Programs, Sandboxes, VmSize,
+};
 use crate::task::MAX_SECONDS;
 use crate::task::oracle::Oracle;
 use crate::task::suite::{Selection, Suite};

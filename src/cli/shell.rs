@@ -2,8 +2,7 @@
 
 use super::exec;
 use super::options::{OneTask, VmOptions};
-use crate::sandbox::terminal::{self, Happening, Input, Session};
-use crate::sandbox::{Command, Sandbox};
+use crate::sandbox::{Command, Sandbox, StdinReader, TerminalEvent, TerminalSession};
 use crate::task::MAX_SECONDS;
 use crate::util::progress;
 use anyhow::Result;
@@ -27,19 +26,19 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
 
 /// Gives the user the agent's shell. Without a terminal, it runs the commands on stdin.
 pub async fn enter(sandbox: &mut Sandbox) -> Result<ExitCode> {
-    if !terminal::is_attached() {
+    if !TerminalSession::is_possible() {
         return exec::pass_through(sandbox, Command::new(["bash", "-l"], SESSION_TIMEOUT)).await;
     }
     progress::note("The task is in /task. Leave with `exit`, or at any time with Ctrl-].");
-    let mut process = sandbox.spawn(terminal::shell(), SESSION_TIMEOUT).await?;
-    let mut keyboard = Input::open();
-    let mut session = Session::open(&mut keyboard)?;
+    let mut process = sandbox.spawn(TerminalSession::login_shell(), SESSION_TIMEOUT).await?;
+    let mut keyboard = StdinReader::open();
+    let mut session = TerminalSession::open(&mut keyboard)?;
     let ending = loop {
         match session.next(&mut process, None).await? {
-            Happening::Ended(ending) => break ending,
-            Happening::Left => return Ok(ExitCode::SUCCESS),
-            Happening::Exceeded(limit) => session.say(&limit.to_string()).await?,
-            Happening::Shown(_) | Happening::Submitted | Happening::Alarm => {}
+            TerminalEvent::Ended(ending) => break ending,
+            TerminalEvent::Left => return Ok(ExitCode::SUCCESS),
+            TerminalEvent::Exceeded(limit) => session.say(&limit.to_string()).await?,
+            TerminalEvent::Shown(_) | TerminalEvent::Submitted | TerminalEvent::Alarm => {}
         }
     };
     drop(session);

@@ -21,6 +21,7 @@ mod channel;
 mod descriptor;
 mod files;
 mod limits;
+mod outbox;
 mod output;
 mod process;
 mod reaper;

@@ -1,7 +1,7 @@
 //! Relays one output stream. The middle of a flood is dropped here, so it never crosses the wire.
 
 use super::descriptor::Descriptor;
-use super::process::Reporter;
+use super::outbox::Reporter;
 use crate::protocol::{ProcessEvent, Stream};
 use std::collections::VecDeque;
 use tokio::io::AsyncReadExt;

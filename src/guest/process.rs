@@ -1,10 +1,10 @@
 //! A running command: feeds its input, relays its output and reports its exit.
 
 use super::descriptor::Descriptor;
+use super::outbox::{Outbox, Reporter};
 use super::reaper::Reaper;
-use super::session::Outbox;
 use super::{cgroup, limits, output, spawn};
-use crate::protocol::{Ending, Event, ProcessEvent, ProcessId, Spawn, WindowSize};
+use crate::protocol::{Ending, ProcessEvent, ProcessId, Spawn, WindowSize};
 use futures_util::future::join_all;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
@@ -17,18 +17,6 @@ pub struct Process {
     /// The host waits for `InputTaken` before it sends more, so this queue stays short.
     input: Option<mpsc::UnboundedSender<Vec<u8>>>,
     terminal: Option<Descriptor>,
-}
-
-/// Sends one process's events to the host.
-pub struct Reporter {
-    id: ProcessId,
-    outbox: Outbox,
-}
-
-impl Reporter {
-    pub async fn send(&self, event: ProcessEvent) {
-        self.outbox.send(Event::Process(self.id, event)).await;
-    }
 }
 
 impl Process {
@@ -45,7 +33,8 @@ impl Process {
         let terminal = request.terminal.map(|_| streams.input.clone());
         let (has_terminal, limit) = (terminal.is_some(), request.output_limit);
         let work = async move {
-            let (reporter, exited) = (Reporter { id, outbox }, CancellationToken::new());
+            let reporter = Reporter { id, outbox };
+            let exited = CancellationToken::new();
             let wait = async {
                 let ending =
                     ending.await.unwrap_or_else(|error| Ending::NotStarted(error.to_string()));

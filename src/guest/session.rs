@@ -2,6 +2,7 @@
 
 use super::channel::Listener;
 use super::descriptor::Descriptor;
+use super::outbox::Outbox;
 use super::process::Process;
 use super::reaper::Reaper;
 use super::{attach, cgroup, files, submissions, warm};
@@ -13,21 +14,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
-/// The queue of events for the host. It is short, so a host that reads slowly slows the writers.
-#[derive(Clone)]
-pub struct Outbox(mpsc::Sender<Event>);
-
-impl Outbox {
-    pub async fn send(&self, event: Event) {
-        // The receiver lives as long as init.
-        let _ = self.0.send(event).await;
-    }
-}
-
 pub async fn serve(listener: Listener, reaper: Reaper) -> Result<()> {
-    let (sender, mut events) = mpsc::channel(8);
-    let mut guest =
-        Guest { outbox: Outbox(sender), reaper, processes: HashMap::new(), tasks: JoinSet::new() };
+    let (outbox, mut events) = Outbox::new();
+    let mut guest = Guest { outbox, reaper, processes: HashMap::new(), tasks: JoinSet::new() };
     let mut connection = listener.accept().await?;
     loop {
         let replacement = tokio::select! {

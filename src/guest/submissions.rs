@@ -1,6 +1,6 @@
 //! The socket behind `/harness/submit`. It passes bytes to the host and does nothing else.
 
-use super::session::Outbox;
+use super::outbox::Outbox;
 use crate::protocol::{Event, MAX_SUBMISSION_BYTES};
 use anyhow::Result;
 use std::{fs, os::unix::fs::PermissionsExt, time::Duration};

@@ -4,7 +4,7 @@ use crate::results::record::Plan;
 use crate::results::report::{REPORT_FOLDER, Report, Runs};
 use crate::run::merge;
 use crate::run::recheck::Tasks;
-use crate::sandbox::image::drive;
+use crate::sandbox::DriveFile;
 use crate::task::{PRIVATE_FOLDER, PUBLIC_FOLDER};
 use crate::util::files;
 use anyhow::Result;
@@ -24,7 +24,7 @@ pub async fn write(results: &Path, tasks: &mut Tasks<'_>, out: &Path) -> Result<
             crate::util::text::plain_name(listed.seed.as_deref().unwrap_or("no-seed"))
                 .replace('.', "_")
         );
-        drive::write_tree(
+        DriveFile::write_tree(
             &out.join(&suite).join(PUBLIC_FOLDER).join(task.id()),
             &task.public_files,
         )?;

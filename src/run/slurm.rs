@@ -3,7 +3,7 @@
 //! Slurm does the scheduling. The command's words reach a job as arguments, which no shell reads,
 //! and keys reach it as variables. Nothing of either is written here.
 
-use crate::sandbox::process::SBATCH;
+use crate::util::dependency::SBATCH;
 use crate::util::error::bad_input;
 use crate::util::{files, text};
 use anyhow::{Context, Result, ensure};

@@ -1,8 +1,7 @@
 //! Runs one command to its end.
 
 use super::{Fault, Sandbox};
-use crate::protocol::starvation;
-use crate::protocol::{Ending, Limit, ProcessEvent, Spawn, Stream, User};
+use crate::protocol::{Ending, Limit, ProcessEvent, Spawn, Stream, User, starvation};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 const MAX_BACKLOG_BYTES: usize = 16 << 20;
 
 /// A running process. Read its events up to `Exit` before using the sandbox for anything else.
-pub struct Process<'a> {
+pub struct GuestProcess<'a> {
     sandbox: &'a mut Sandbox,
     id: ProcessId,
     deadline: Instant,
@@ -32,7 +32,7 @@ enum Kill {
     Complete,
 }
 
-impl<'a> Process<'a> {
+impl<'a> GuestProcess<'a> {
     pub(super) fn new(
         sandbox: &'a mut Sandbox,
         id: ProcessId,

@@ -1,32 +1,54 @@
-//! A VM that is ready for work: runs commands in it, and moves files in and out.
+//! Everything that it takes to run commands in a microVM. Nothing here knows of tasks or runs.
 //!
-//! A command that fails is data. A sandbox that fails is a [`Fault`], which says whose doing it
-//! was. All that comes from the guest is checked for order and size, and every wait has a deadline.
+//! [`Sandboxes`] hands out pristine VMs, and a [`Sandbox`] runs commands and moves files. A command
+//! that fails is data. A sandbox that fails is a [`Fault`], which says whose doing it was. All that
+//! comes from the guest is checked for order and size, and every wait has a deadline.
+//!
+//! Every module is private, so the names below are all that the rest of the program can use.
 
-pub mod cache;
+mod cache;
 mod command;
 mod deferred;
+mod diagnosis;
 mod factory;
 mod floor;
 mod guest_process;
-pub mod image;
+mod image;
 mod link;
+mod podman;
 mod pool;
-pub mod process;
+mod process;
 mod sandboxes;
 mod select;
 mod stand_in;
-pub mod terminal;
-pub mod vm;
+mod terminal;
+mod vm;
 
+// Getting a VM, and working in it.
 pub use command::{Captured, Command, Completed, InputStep};
-pub use guest_process::Process;
+pub use guest_process::GuestProcess;
+pub use image::drive::DriveFile;
+pub use process::{Programs, usable_memory_mib};
 pub use sandboxes::{Contents, Sandboxes};
 pub use select::BackendChoice;
+pub use vm::VmSize;
+
+// A guest's shell on the user's terminal.
+pub use terminal::{StdinReader, TerminalEvent, TerminalFilter, TerminalSession};
+
+// What VMs boot from, and where that is kept.
+pub use cache::{Cache, Holding, Kind};
+pub use image::{DEFAULT_IMAGE, GuestFiles, ImageSource, Recipe};
+pub use image::{Kernel, ListedTool, StoredImage, ToolImage};
+pub use vm::{Release, firecracker_files};
+
+// For the commands `doctor`, `bench` and `supervise`.
+pub use diagnosis::{Finding, HostDiagnosis};
+pub use podman::Podman;
+pub use process::supervisor::{SupervisorArguments, supervise};
 
 use crate::protocol::isolation::Evidence;
-use crate::protocol::starvation;
-use crate::protocol::{Event, ProcessId, Request, Spawn};
+use crate::protocol::{Event, ProcessId, Request, Spawn, starvation};
 use crate::sandbox::vm::Vm;
 use crate::util::text;
 use deferred::DeferredDrop;
@@ -97,11 +119,15 @@ impl Sandbox {
     }
 
     /// Starts a process. When `timeout` has passed, it is killed with all that it started.
-    pub async fn spawn(&mut self, spawn: Spawn, timeout: Duration) -> Result<Process<'_>, Fault> {
+    pub async fn spawn(
+        &mut self,
+        spawn: Spawn,
+        timeout: Duration,
+    ) -> Result<GuestProcess<'_>, Fault> {
         self.last_process += 1;
         let (id, output_limit) = (self.last_process, spawn.output_limit);
         self.send(Request::Spawn(id, spawn)).await?;
-        Ok(Process::new(self, id, output_limit, timeout))
+        Ok(GuestProcess::new(self, id, output_limit, timeout))
     }
 
     /// Writes a file, and its parent folders, as the agent.
@@ -158,8 +184,14 @@ impl Sandbox {
         &self.evidence
     }
 
-    pub fn vm(&self) -> &Vm {
-        self.vm.as_ref().expect("nobody asks a stand-in for its VM")
+    /// A stand-in has none.
+    pub fn vmm_pid(&self) -> Option<i32> {
+        self.vm.as_ref().map(|vm| vm.pid())
+    }
+
+    /// What the VM takes of the host's memory, with a fair share of the pages that it shares.
+    pub fn memory_kib(&self) -> anyhow::Result<u64> {
+        self.vm.as_ref().map_or(Ok(0), |vm| vm.memory_kib())
     }
 
     /// The end of what the guest wrote to its console.

@@ -12,8 +12,7 @@ pub use elf::platform;
 pub use metadata::{MAX_SECONDS, Metadata, SubmissionKind};
 pub use names::{find, find_among, fits_any, select};
 
-use crate::sandbox::Contents;
-use crate::sandbox::image::drive::{self, DriveFile};
+use crate::sandbox::{Contents, DriveFile};
 use crate::util::error::{Blame, bad_input};
 use crate::util::{digest, files, user_file};
 use anyhow::{Context, Result};
@@ -69,7 +68,7 @@ impl Task {
             format!("{}  {}\n", digest::of_bytes(&file.bytes), file.path.display())
         };
         contents.push(DriveFile::new(SUMS_FILE, String::from_iter(contents.iter().map(line))));
-        drive::write_tree(&suite.join(PUBLIC_FOLDER).join(id), &contents)
+        DriveFile::write_tree(&suite.join(PUBLIC_FOLDER).join(id), &contents)
     }
 
     /// The description is there to be edited, so only the other files are held to their digests.
@@ -115,7 +114,7 @@ impl Task {
 
     /// A digest of all that the agent is given.
     pub fn digest(&self) -> String {
-        drive::digest_of(&self.public_files)
+        DriveFile::digest_of(&self.public_files)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Small helpers that know nothing of VMs, tasks or runs.
 
+pub mod dependency;
 pub mod digest;
 pub mod error;
 pub mod files;

@@ -34,7 +34,7 @@ async fn the_evidence_is_what_anyone_on_the_host_can_see() {
     let _inherited = nix::unistd::dup(File::open("/etc/passwd").unwrap()).unwrap();
     for _ in 0..2 {
         let sandbox = sandboxes.start(Contents::default()).await.unwrap();
-        let (evidence, pid) = (json!(sandbox.evidence()), sandbox.vm().pid());
+        let (evidence, pid) = (json!(sandbox.evidence()), sandbox.vmm_pid().unwrap());
         let process = |file: &str| format!("/proc/{pid}/{file}");
         let sha256 = |path: &Path| hex::encode(Sha256::digest(fs::read(path).unwrap()));
         let uid = fs::metadata(process("")).unwrap().uid();
@@ -172,8 +172,8 @@ async fn a_vmm_killed_at_its_own_memory_limit_earns_no_retry() {
     assert!(is_limited || !is_jailed());
     // Where the host gives no cgroup, the same signal can only have come from outside.
     match is_limited {
-        true => fs::write(cgroup_of(sandbox.vm().pid()).join("memory.max"), "1M").unwrap(),
-        false => kill(Pid::from_raw(sandbox.vm().pid()), Signal::SIGKILL).unwrap(),
+        true => fs::write(cgroup_of(sandbox.vmm_pid().unwrap()).join("memory.max"), "1M").unwrap(),
+        false => kill(Pid::from_raw(sandbox.vmm_pid().unwrap()), Signal::SIGKILL).unwrap(),
     }
     let fault =
         sandbox.run(GuestCommand::shell("sleep 900", Duration::from_secs(240))).await.unwrap_err();

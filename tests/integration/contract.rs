@@ -2,8 +2,8 @@
 
 use crate::support;
 use crackmebench::internals::{
-    Command, Completed, Contents, DriveFile, Ending, Fault, InputStep, MAX_FILE_BYTES, Process,
-    ProcessEvent, Sandbox, Stream, Terminal, User, VmSize, WindowSize,
+    Command, Completed, Contents, DriveFile, Ending, Fault, GuestProcess, InputStep,
+    MAX_FILE_BYTES, ProcessEvent, Sandbox, Stream, Terminal, User, VmSize, WindowSize,
 };
 use futures_util::{StreamExt, stream};
 use nix::sys::signal::{Signal, kill};
@@ -41,7 +41,7 @@ fn as_root(script: &str) -> Command {
     command
 }
 
-async fn read_until(process: &mut Process<'_>, wanted: &str) {
+async fn read_until(process: &mut GuestProcess<'_>, wanted: &str) {
     let mut seen = String::new();
     while !seen.contains(wanted) {
         match process.next().await.unwrap() {
@@ -54,7 +54,7 @@ async fn read_until(process: &mut Process<'_>, wanted: &str) {
     }
 }
 
-async fn ending(process: &mut Process<'_>) -> Ending {
+async fn ending(process: &mut GuestProcess<'_>) -> Ending {
     loop {
         if let ProcessEvent::Exit(ending) = process.next().await.unwrap() {
             return ending;
@@ -271,14 +271,14 @@ async fn a_guest_that_wrecks_itself_is_to_blame() {
     let mut sandbox = sandbox().await;
     let fault = sandbox.run(as_root("echo c >/proc/sysrq-trigger")).await.unwrap_err();
     assert!(matches!(fault, Fault::Guest(_)), "{fault}");
-    assert!(String::from_utf8_lossy(&sandbox.vm().console()).contains("Kernel panic"));
+    assert!(String::from_utf8_lossy(&sandbox.console()).contains("Kernel panic"));
 }
 
 #[tokio::test]
 async fn a_vmm_killed_from_outside_is_the_hosts_fault() {
     for signal in [Signal::SIGKILL, Signal::SIGTERM] {
         let mut sandbox = sandbox().await;
-        kill(Pid::from_raw(sandbox.vm().pid()), signal).unwrap();
+        kill(Pid::from_raw(sandbox.vmm_pid().unwrap()), signal).unwrap();
         let fault = sandbox.run(Command::shell("sleep 900", AMPLE)).await.unwrap_err();
         assert!(matches!(fault, Fault::Host(_)), "{signal}: {fault}");
     }

@@ -1,8 +1,10 @@
 //! What a hostile agent cannot do, even as root in its guest. These run on both back ends.
 
 use crate::mock::KEY;
-use crate::support::{self, Exits, S01, S04, SEED, Workspace, contains, files_under};
-use crate::support::{assert_fields, reply, submit, submit_password};
+use crate::support::{
+    self, Exits, S01, S04, SEED, Workspace, assert_fields, contains, files_under, reply, submit,
+    submit_password,
+};
 use serde_json::json;
 use std::fs;
 

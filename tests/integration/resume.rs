@@ -2,8 +2,9 @@
 
 use crate::mock::{Call, DONE, Mock, STREAM};
 use crate::streams::Stop;
-use crate::support::{Exits, Workspace, assert_fields, files_under, reply};
-use crate::support::{password, submit_password};
+use crate::support::{
+    Exits, Workspace, assert_fields, files_under, password, reply, submit_password,
+};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use std::fs;

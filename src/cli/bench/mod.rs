@@ -2,7 +2,6 @@
 
 mod command;
 mod figures;
-mod podman;
 mod provider;
 mod reports;
 mod scale;

@@ -2,7 +2,7 @@
 
 use crate::results::record::{Outcome, RUNS_FILE, RunRecord};
 use crate::results::report::{PAGE_FILE, Report, Runs};
-use crate::sandbox::process::CHROMIUM;
+use crate::util::dependency::CHROMIUM;
 use crate::util::{files, text};
 use anyhow::{Context, Result};
 use std::path::Path;

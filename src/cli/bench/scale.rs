@@ -10,8 +10,7 @@ use crate::results::record::{
 };
 use crate::run::attempt::{Limits, Prompts};
 use crate::run::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
-use crate::sandbox::Sandboxes;
-use crate::sandbox::cache::Kind;
+use crate::sandbox::{Kind, Sandboxes};
 use crate::task::suite::{DEFAULT_SEED, Suite};
 use crate::util::progress::Step;
 use crate::util::{files, host};

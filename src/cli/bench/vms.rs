@@ -1,10 +1,8 @@
 //! The measurements. Each round takes one sample of every time, so noise falls on all alike.
 
 use super::figures::{Figures, Measure};
-use super::podman::Podman;
 use crate::results::record::Verdict;
-use crate::sandbox::process::Programs;
-use crate::sandbox::{Command, Contents, Sandbox, Sandboxes};
+use crate::sandbox::{Command, Contents, Podman, Programs, Sandbox, Sandboxes};
 use crate::task::oracle::{Candidate, Oracle};
 use crate::util::progress::Step;
 use crate::util::text;
@@ -155,9 +153,9 @@ impl<'a> Bench<'a> {
         for _ in 0..CLONES {
             clones.push(self.start_and_echo(false).await?);
         }
-        self.figures.add(Measure::ColdMemoryMib, cold.vm().memory_kib()? as f64 / 1024.0);
+        self.figures.add(Measure::ColdMemoryMib, cold.memory_kib()? as f64 / 1024.0);
         for clone in &clones {
-            self.figures.add(Measure::CloneMemoryMib, clone.vm().memory_kib()? as f64 / 1024.0);
+            self.figures.add(Measure::CloneMemoryMib, clone.memory_kib()? as f64 / 1024.0);
         }
         clones.drain(1..).for_each(Sandbox::destroy);
         self.first_use(&mut clones[0], Measure::FirstUseReadsMib, Measure::FirstUseMs).await?;

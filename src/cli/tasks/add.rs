@@ -2,7 +2,7 @@
 
 use crate::cli::options::{self, VmOptions};
 use crate::protocol::MAX_FILE_BYTES;
-use crate::sandbox::image::drive::DriveFile;
+use crate::sandbox::DriveFile;
 use crate::task::oracle::DEFINITION_FILE;
 use crate::task::suite::Draft;
 use crate::task::{self, MAX_PUBLIC_BYTES, SubmissionKind};

@@ -1,7 +1,7 @@
 //! `crackmebench tasks fetch`.
 
 use crate::cli::{FAULT, output};
-use crate::sandbox::cache::Cache;
+use crate::sandbox::Cache;
 use crate::task;
 use crate::task::suite::{self, PublicTask};
 use crate::util::progress;

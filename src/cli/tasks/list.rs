@@ -2,7 +2,7 @@
 
 use super::Arguments;
 use crate::cli::output;
-use crate::sandbox::cache::Cache;
+use crate::sandbox::Cache;
 use crate::task::oracle::Oracle;
 use crate::task::suite::{self, DEFAULT_SEED, Origin, Provenance, PublicTask, Suite};
 use crate::task::{self, SubmissionKind};

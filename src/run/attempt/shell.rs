@@ -4,8 +4,7 @@ use super::Attempt;
 use super::screen::ScreenLog;
 use crate::protocol::Ending;
 use crate::results::record::{End, EndReason, Event, seconds};
-use crate::sandbox::Fault;
-use crate::sandbox::terminal::{self, Happening, Session};
+use crate::sandbox::{Fault, TerminalEvent, TerminalSession};
 use anyhow::{Result, bail};
 use std::time::Duration;
 use tokio::time::Instant;
@@ -15,7 +14,7 @@ const REMINDERS: [Duration; 2] = [Duration::from_secs(60), Duration::from_secs(1
 
 impl Attempt<'_> {
     /// Starts the clock, and returns when the run is over.
-    pub async fn shell(&mut self, session: &mut Session<'_>) -> End {
+    pub async fn shell(&mut self, session: &mut TerminalSession<'_>) -> End {
         let mut screen = ScreenLog::default();
         let ended = self.relay(session, &mut screen).await;
         let mut recorded = screen.record(self.referee.trace);
@@ -31,10 +30,15 @@ impl Attempt<'_> {
         }
     }
 
-    async fn relay(&mut self, session: &mut Session<'_>, screen: &mut ScreenLog) -> Result<End> {
+    async fn relay(
+        &mut self,
+        session: &mut TerminalSession<'_>,
+        screen: &mut ScreenLog,
+    ) -> Result<End> {
         let referee = &mut self.referee;
         referee.clock.start();
-        let mut process = self.sandbox.spawn(terminal::shell(), referee.clock.limit()).await?;
+        let mut process =
+            self.sandbox.spawn(TerminalSession::login_shell(), referee.clock.limit()).await?;
         let (mut has_left, mut has_hit_a_limit) = (false, false);
         let mut last_told = referee.clock.limit();
         loop {
@@ -42,25 +46,25 @@ impl Attempt<'_> {
             let reminder = REMINDERS.into_iter().find(|left| *left < last_told);
             let alarm = reminder.map(|left| Instant::now() + remaining.saturating_sub(left));
             match session.next(&mut process, alarm).await? {
-                Happening::Shown(shown) => {
+                TerminalEvent::Shown(shown) => {
                     self.agent_code_ran = true;
                     screen.add(&shown, referee.trace)?;
                 }
-                Happening::Alarm => {
+                TerminalEvent::Alarm => {
                     last_told = reminder.unwrap_or_default();
                     session.say(&format!("[Seconds left: {}]", last_told.as_secs())).await?;
                 }
-                Happening::Exceeded(limit) => {
+                TerminalEvent::Exceeded(limit) => {
                     has_hit_a_limit = true;
                     session.say(&format!("[{limit} Your files are still there]")).await?;
                 }
-                Happening::Left => {
+                TerminalEvent::Left => {
                     has_left = true;
                     process.set_timeout(Duration::ZERO);
                 }
                 // It is scored when the shell is gone, as is one that arrives later still.
-                Happening::Submitted if has_left || process.timed_out() => {}
-                Happening::Submitted => {
+                TerminalEvent::Submitted if has_left || process.timed_out() => {}
+                TerminalEvent::Submitted => {
                     process.set_frozen(true).await?;
                     screen.record(referee.trace)?;
                     if let Err(end) = referee.score(process.take_submissions()).await {
@@ -75,17 +79,19 @@ impl Attempt<'_> {
                     process.set_timeout(remaining);
                     process.set_frozen(false).await?;
                 }
-                Happening::Ended(Ending::NotStarted(cause)) => bail!(Fault::Guest(cause)),
-                Happening::Ended(_) if process.timed_out() && !has_left => {
+                TerminalEvent::Ended(Ending::NotStarted(cause)) => bail!(Fault::Guest(cause)),
+                TerminalEvent::Ended(_) if process.timed_out() && !has_left => {
                     return Ok(EndReason::Timeout.into());
                 }
                 // A model would have lost only one command.
-                Happening::Ended(_) if has_hit_a_limit && !has_left => {
+                TerminalEvent::Ended(_) if has_hit_a_limit && !has_left => {
                     has_hit_a_limit = false;
                     let remaining = referee.remaining().unwrap_or_default();
-                    process = self.sandbox.spawn(terminal::shell(), remaining).await?;
+                    process = self.sandbox.spawn(TerminalSession::login_shell(), remaining).await?;
                 }
-                Happening::Ended(_) => return Ok(EndReason::GaveUp.because("the shell was left")),
+                TerminalEvent::Ended(_) => {
+                    return Ok(EndReason::GaveUp.because("the shell was left"));
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::results::record::End;
 use crate::run::attempt::Attempt;
-use crate::sandbox::terminal::{self, Input, Session};
+use crate::sandbox::{StdinReader, TerminalSession};
 use crate::util::error::bad_input;
 use crate::util::progress;
 use anyhow::Result;
@@ -14,18 +14,18 @@ const SETTLING_TIME: Duration = Duration::from_millis(300);
 
 /// Whoever is at this program's terminal.
 pub struct Person {
-    keyboard: Input,
+    keyboard: StdinReader,
 }
 
 impl Person {
     pub fn check_terminal() -> Result<()> {
-        terminal::is_attached().then_some(()).ok_or_else(|| {
+        TerminalSession::is_possible().then_some(()).ok_or_else(|| {
             bad_input!("--models human needs a terminal; do not redirect stdin or stdout")
         })
     }
 
     pub fn at_the_terminal() -> Self {
-        Self { keyboard: Input::open() }
+        Self { keyboard: StdinReader::open() }
     }
 
     /// Waits for Enter. False if the input has ended.
@@ -41,7 +41,7 @@ impl Person {
     pub async fn drive(&mut self, attempt: &mut Attempt<'_>) -> End {
         let work = async {
             let briefing = attempt.brief().await?.join("\n");
-            let mut session = Session::open(&mut self.keyboard)?;
+            let mut session = TerminalSession::open(&mut self.keyboard)?;
             session.say(briefing.trim_end()).await?;
             anyhow::Ok(attempt.shell(&mut session).await)
         };

@@ -1,7 +1,6 @@
 //! How many runs a host bears at once.
 
-use crate::sandbox::process::cgroup::Cgroup;
-use crate::sandbox::vm::VmSize;
+use crate::sandbox::{VmSize, usable_memory_mib};
 use crate::util::error::bad_input;
 use crate::util::{host, progress};
 use anyhow::Result;
@@ -17,11 +16,7 @@ const SPARE_DESCRIPTORS: u64 = 128;
 
 /// `asked`, or else what the host bears; never more than there are `runs`.
 pub fn jobs(asked: Option<u32>, size: VmSize, runs: usize) -> Result<usize> {
-    let limits = [
-        host::available_memory_mib(),
-        Cgroup::of("self").ok().and_then(|own| own.memory_limit_mib()),
-    ];
-    let bearable = bearable(host::processors(), limits.into_iter().flatten().min(), size);
+    let bearable = bearable(host::processors(), usable_memory_mib(), size);
     let jobs = asked.map_or(bearable, |jobs| jobs as usize).min(runs).max(1);
     if jobs > bearable {
         progress::note(format!(

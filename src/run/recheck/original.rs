@@ -2,12 +2,11 @@
 
 use crate::results::record::{ListedTask, MATRIX_FILE, Plan};
 use crate::run::attempt::Limits;
-use crate::sandbox::Sandboxes;
+use crate::sandbox::{Sandboxes, VmSize};
 use crate::task::oracle::Oracle;
 use crate::task::suite::Selection;
 use crate::util::error::{Blame, bad_input};
 
-use crate::sandbox::vm::VmSize;
 use crate::util::{progress, text};
 use anyhow::Result;
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 //! Small read-only drives, made from a list of files.
 
 use crate::sandbox::cache::{Cache, Kind};
-use crate::sandbox::process::MKFS_EROFS;
+use crate::util::dependency::MKFS_EROFS;
 use crate::util::{digest, files};
 use anyhow::Result;
 use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
@@ -30,36 +30,40 @@ impl DriveFile {
     pub fn program(path: impl Into<PathBuf>, bytes: impl Into<Vec<u8>>) -> Self {
         Self { executable: true, ..Self::new(path, bytes) }
     }
-}
 
-/// A digest of names, modes and contents.
-pub fn digest_of(contents: &[DriveFile]) -> String {
-    digest::of_parts(contents.iter().flat_map(|file| {
-        [file.path.as_os_str().as_bytes(), if file.executable { b"x" } else { b"-" }, &file.bytes]
-    }))
-}
-
-/// Writes `contents` under `tree`, for anyone to read, whatever the user's umask.
-pub fn write_tree(tree: &Path, contents: &[DriveFile]) -> Result<()> {
-    for file in contents {
-        let path = tree.join(&file.path);
-        if file.executable {
-            files::write_executable(&path, &file.bytes)
-        } else {
-            files::write(&path, &file.bytes)
-        }?;
-        for parent in file.path.ancestors().skip(1) {
-            std::fs::set_permissions(tree.join(parent), PermissionsExt::from_mode(0o755))?;
-        }
+    /// A digest of names, modes and contents.
+    pub fn digest_of(contents: &[Self]) -> String {
+        digest::of_parts(contents.iter().flat_map(|file| {
+            [
+                file.path.as_os_str().as_bytes(),
+                if file.executable { b"x" } else { b"-" },
+                &file.bytes,
+            ]
+        }))
     }
-    Ok(())
+
+    /// Writes `contents` under `tree`, for anyone to read, whatever the user's umask.
+    pub fn write_tree(tree: &Path, contents: &[Self]) -> Result<()> {
+        for file in contents {
+            let path = tree.join(&file.path);
+            if file.executable {
+                files::write_executable(&path, &file.bytes)
+            } else {
+                files::write(&path, &file.bytes)
+            }?;
+            for parent in file.path.ancestors().skip(1) {
+                std::fs::set_permissions(tree.join(parent), PermissionsExt::from_mode(0o755))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The path of an EROFS image that holds `contents`.
 pub async fn prepare(cache: &Cache, contents: &[DriveFile]) -> Result<PathBuf> {
     let build = async |folder: &Path| {
         let tree = folder.join("tree");
-        write_tree(&tree, contents)?;
+        DriveFile::write_tree(&tree, contents)?;
         MKFS_EROFS
             .output(|mkfs| {
                 _ = mkfs.args(MKFS_OPTIONS).args(REPRODUCIBLE).arg(folder.join(FILE)).arg(&tree)
@@ -67,5 +71,5 @@ pub async fn prepare(cache: &Cache, contents: &[DriveFile]) -> Result<PathBuf> {
             .await?;
         Ok(std::fs::remove_dir_all(tree)?)
     };
-    Ok(cache.entry(Kind::Drives, &digest_of(contents), build).await?.join(FILE))
+    Ok(cache.entry(Kind::Drives, &DriveFile::digest_of(contents), build).await?.join(FILE))
 }

@@ -2,7 +2,7 @@
 
 use super::kernel::Kernel;
 use crate::sandbox::cache::{Cache, Kind};
-use crate::sandbox::process::LDD;
+use crate::util::dependency::LDD;
 use crate::util::{digest, files};
 use anyhow::Result;
 use cpio::newc::{Builder, ModeFileType};

@@ -1,7 +1,8 @@
 //! The guest kernel, as an ELF file, with the modules that a guest needs.
 
 use crate::sandbox::cache::{Cache, Kind};
-use crate::sandbox::process::{MMDEBSTRAP, Programs};
+use crate::sandbox::process::Programs;
+use crate::util::dependency::MMDEBSTRAP;
 use crate::util::format::Format;
 use crate::util::progress::Step;
 use crate::util::{digest, files};

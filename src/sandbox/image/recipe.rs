@@ -1,6 +1,6 @@
 //! What goes into a tool image: the default recipe, and what a user's own adds to it.
 
-use super::drive::{self, DriveFile};
+use super::drive::DriveFile;
 use super::kernel::KernelKind;
 use crate::util::error::Blame;
 use crate::util::format::Format;
@@ -169,7 +169,7 @@ impl Recipe {
         digest::of_parts([
             &self.debian_release,
             &self.package_list(),
-            &drive::digest_of(&self.setup),
+            &DriveFile::digest_of(&self.setup),
         ])
     }
 

@@ -1,8 +1,10 @@
 //! The tool image, which `rootfs/build` makes from a recipe.
 
-use super::{drive, recipe::Recipe};
+use super::drive::DriveFile;
+use super::recipe::Recipe;
 use crate::sandbox::cache::{Cache, Kind};
-use crate::sandbox::process::{MKFS_EROFS, MMDEBSTRAP, NEWUIDMAP, Programs, TAR};
+use crate::sandbox::process::Programs;
+use crate::util::dependency::{MKFS_EROFS, MMDEBSTRAP, NEWUIDMAP, TAR};
 use crate::util::error::{Blame, bad_input};
 use crate::util::format::Format;
 use crate::util::progress::Step;
@@ -101,7 +103,7 @@ async fn build(folder: &Path, programs: &Programs, recipe: &Recipe) -> Result<()
     check_host()?;
     let step = Step::start(format!("Building the tool image {:?}", recipe.name));
     let setup = folder.join("setup");
-    drive::write_tree(&setup, &recipe.setup)?;
+    DriveFile::write_tree(&setup, &recipe.setup)?;
     let mut script = Command::new("/bin/sh");
     script.args(["-c", BUILD_SCRIPT, "build"]).arg(&setup);
     script.args([&recipe.debian_release, &recipe.package_list()]).arg(folder);

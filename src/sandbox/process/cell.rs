@@ -130,6 +130,13 @@ fn enter_user_namespace() -> Result<()> {
     Ok(fs::write("/proc/self/gid_map", format!("{INNER_ID} {group} 1"))?)
 }
 
+/// Lets the harness see the end of the program's output while this process lives on.
+pub(super) fn close_output() -> Result<()> {
+    let nowhere = std::fs::File::options().write(true).open("/dev/null")?;
+    nix::unistd::dup2_stdout(&nowhere)?;
+    Ok(nix::unistd::dup2_stderr(&nowhere)?)
+}
+
 /// Starts the first process of the new PID namespace; when it ends, the kernel kills all the others.
 /// A parent-death signal could not do this job, since the jailer's change of user clears it.
 fn start_anchor() -> Result<PipeWriter> {
@@ -139,7 +146,7 @@ fn start_anchor() -> Result<PipeWriter> {
         return Ok(writer);
     }
     drop(writer);
-    let _ = super::supervisor::close_output();
+    let _ = close_output();
     let _ = reader.read_to_end(&mut Vec::new());
     // SAFETY: it only ends the process, and runs none of the supervisor's clean-up.
     unsafe { nix::libc::_exit(0) }

@@ -20,19 +20,23 @@ const REMOVAL_INTERVAL: Duration = Duration::from_millis(10);
 pub struct Cgroup(PathBuf);
 
 impl Cgroup {
-    /// The group that holds a process: a pid, or `self`.
-    pub fn of(process: impl std::fmt::Display) -> Result<Self> {
+    /// The group that holds a process.
+    pub fn of(pid: i32) -> Result<Self> {
         let is_mounted = Path::new(MOUNT).join("cgroup.controllers").exists();
-        let groups = fs::read_to_string(format!("/proc/{process}/cgroup"))?;
+        let groups = fs::read_to_string(format!("/proc/{pid}/cgroup"))?;
         let path = groups.lines().find_map(|line| line.strip_prefix("0::/")).filter(|_| is_mounted);
         let advice =
             "this host does not use cgroup v2; boot it with systemd.unified_cgroup_hierarchy=1";
         Ok(Self(path.context(advice)?.into()))
     }
 
+    pub fn of_this_process() -> Result<Self> {
+        Self::of(nix::unistd::getpid().as_raw())
+    }
+
     /// Makes the parent of all VMs' groups, under the highest group that this user controls.
     pub fn create_parent() -> Result<Self> {
-        let own = Self::of("self")?;
+        let own = Self::of_this_process()?;
         let may_write =
             |group: &Self| access(&group.file("cgroup.procs"), AccessFlags::W_OK).is_ok();
         let controlled = own.0.ancestors().map(|path| Self(path.to_owned())).filter(may_write);

@@ -2,22 +2,18 @@
 
 pub mod cell;
 pub mod cgroup;
-mod dependency;
 mod log;
 mod supervised;
 pub mod supervisor;
 
-pub use dependency::{
-    CHROMIUM, FSCK_EROFS, LDD, MKFS_EROFS, MMDEBSTRAP, NEWUIDMAP, PODMAN, QEMU, SBATCH, TAR,
-};
 pub use log::Log;
 pub use supervised::Supervised;
 
+use crate::util::dependency::passed_on;
 use crate::util::progress::Step;
-use crate::util::text;
+use crate::util::{host, text};
 use anyhow::{Context, Result, ensure};
 use nix::sys::signal::Signal;
-use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -70,26 +66,8 @@ impl Programs {
     }
 }
 
-/// The variables that a tool needs to run and to download. Any other could hold a key.
-pub fn passed_on() -> impl Iterator<Item = (OsString, OsString)> {
-    const NAMES: [&str; 14] = [
-        "PATH",
-        "HOME",
-        "USER",
-        "LOGNAME",
-        "LANG",
-        "LD_LIBRARY_PATH",
-        "APT_CONFIG",
-        "HTTP_PROXY",
-        "HTTPS_PROXY",
-        "ALL_PROXY",
-        "NO_PROXY",
-        "SSL_CERT_FILE",
-        "SSL_CERT_DIR",
-        "REQUESTS_CA_BUNDLE",
-    ];
-    std::env::vars_os().filter(|(name, _)| {
-        let name = name.to_string_lossy().to_uppercase();
-        NAMES.contains(&name.as_str()) || name.starts_with("PIP_")
-    })
+/// What this process and its VMs may still take, on the host and within its own cgroup.
+pub fn usable_memory_mib() -> Option<u64> {
+    let own_limit = cgroup::Cgroup::of_this_process().ok().and_then(|own| own.memory_limit_mib());
+    [host::available_memory_mib(), own_limit].into_iter().flatten().min()
 }

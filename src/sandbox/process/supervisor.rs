@@ -5,7 +5,7 @@
 //! program ends, it writes the wait status. When the lifeline closes, for whatever reason, it stops
 //! the program and removes its folder and its cgroup.
 
-use super::cell::Cell;
+use super::cell::{Cell, close_output};
 use crate::protocol::isolation::Interface;
 use crate::util::progress;
 use anyhow::{Context, Result};
@@ -28,7 +28,7 @@ const GRACE: Duration = Duration::from_secs(30);
 
 /// The supervisor's command line.
 #[derive(Debug, clap::Args)]
-pub struct Arguments {
+pub struct SupervisorArguments {
     #[arg(long)]
     stop_signal: Signal,
     #[arg(long)]
@@ -47,7 +47,10 @@ pub(super) struct Started {
 }
 
 /// The body of `crackmebench supervise`.
-pub async fn supervise(arguments: Arguments, interrupt: &CancellationToken) -> Result<()> {
+pub async fn supervise(
+    arguments: SupervisorArguments,
+    interrupt: &CancellationToken,
+) -> Result<()> {
     let result = watch(&arguments, interrupt).await;
     // The cgroup goes first, since the folder is what leads a later harness to it.
     if let Some(cgroup) = arguments.cell.and_then(|cell| cell.cgroup) {
@@ -57,14 +60,7 @@ pub async fn supervise(arguments: Arguments, interrupt: &CancellationToken) -> R
     result
 }
 
-/// Lets the harness see the end of the program's output while this process lives on.
-pub(super) fn close_output() -> Result<()> {
-    let nowhere = std::fs::File::options().write(true).open("/dev/null")?;
-    nix::unistd::dup2_stdout(&nowhere)?;
-    Ok(nix::unistd::dup2_stderr(&nowhere)?)
-}
-
-async fn watch(arguments: &Arguments, interrupt: &CancellationToken) -> Result<()> {
+async fn watch(arguments: &SupervisorArguments, interrupt: &CancellationToken) -> Result<()> {
     let lifeline =
         std::os::unix::net::UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     lifeline.set_nonblocking(true)?;
@@ -124,7 +120,7 @@ fn keep_descriptors_back() -> Result<()> {
     Ok(())
 }
 
-fn start(arguments: &Arguments) -> Result<tokio::process::Child> {
+fn start(arguments: &SupervisorArguments) -> Result<tokio::process::Child> {
     let (cell, program, stop_signal) =
         (arguments.cell.clone(), arguments.program.clone(), arguments.stop_signal);
     let mut command = tokio::process::Command::new(&program);

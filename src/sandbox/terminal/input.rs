@@ -4,9 +4,9 @@ use std::io::Read;
 use tokio::sync::mpsc;
 
 /// There must be only one, since it reads ahead.
-pub struct Input(mpsc::Receiver<Vec<u8>>);
+pub struct StdinReader(mpsc::Receiver<Vec<u8>>);
 
-impl Input {
+impl StdinReader {
     /// A read cannot be cancelled, so it has a thread that the exit does not wait for, as it does
     /// for the runtime's.
     pub fn open() -> Self {

@@ -1,13 +1,14 @@
 //! Carries keys to a guest's terminal, and what it draws back.
 
-use super::Input;
+use super::StdinReader;
 use super::filter::{RESET, TerminalFilter};
 use crate::protocol::{Ending, Limit, ProcessEvent, Spawn, Terminal, WindowSize};
-use crate::sandbox::{Command, Process};
+use crate::sandbox::{Command, GuestProcess};
 use crate::util::text;
 use anyhow::{Result, bail};
 use nix::libc;
 use nix::sys::termios::{self, FlushArg, SetArg, Termios};
+use std::io::IsTerminal;
 use std::io::{Write, stdin, stdout};
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
@@ -21,17 +22,9 @@ const MAX_WAITING_BYTES: usize = 1 << 20;
 
 nix::ioctl_read_bad!(read_window_size, libc::TIOCGWINSZ, libc::winsize);
 
-/// The agent's shell, on a terminal as large as the user's.
-pub fn shell() -> Spawn {
-    let mut spawn = Command::new(["bash", "-l"], Duration::ZERO).spawn;
-    spawn.env.push(("TERM".to_owned(), b"xterm-256color".into()));
-    let terminal = Some(Terminal { size: window_size(), plain: false });
-    Spawn { terminal, output_limit: None, ..spawn }
-}
-
 /// While it lasts, the user's terminal is the guest's.
-pub struct Session<'a> {
-    keyboard: &'a mut Input,
+pub struct TerminalSession<'a> {
+    keyboard: &'a mut StdinReader,
     resizes: Signal,
     filter: TerminalFilter,
     waiting: Vec<u8>,
@@ -39,7 +32,7 @@ pub struct Session<'a> {
     _raw: RawMode,
 }
 
-pub enum Happening {
+pub enum TerminalEvent {
     /// This is now on the screen.
     Shown(String),
     Submitted,
@@ -51,8 +44,21 @@ pub enum Happening {
     Ended(Ending),
 }
 
-impl<'a> Session<'a> {
-    pub fn open(keyboard: &'a mut Input) -> Result<Self> {
+impl<'a> TerminalSession<'a> {
+    /// Whether someone could type, and see the answer.
+    pub fn is_possible() -> bool {
+        std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
+    }
+
+    /// The agent's shell, on a terminal as large as the user's.
+    pub fn login_shell() -> Spawn {
+        let mut spawn = Command::new(["bash", "-l"], Duration::ZERO).spawn;
+        spawn.env.push(("TERM".to_owned(), b"xterm-256color".into()));
+        let terminal = Some(Terminal { size: window_size(), plain: false });
+        Spawn { terminal, output_limit: None, ..spawn }
+    }
+
+    pub fn open(keyboard: &'a mut StdinReader) -> Result<Self> {
         Ok(Self {
             keyboard,
             resizes: signal(SignalKind::window_change())?,
@@ -66,9 +72,9 @@ impl<'a> Session<'a> {
     /// Relays until something happens, or until `alarm`. An error may be the sandbox's `Fault`.
     pub async fn next(
         &mut self,
-        process: &mut Process<'_>,
+        process: &mut GuestProcess<'_>,
         alarm: Option<Instant>,
-    ) -> Result<Happening> {
+    ) -> Result<TerminalEvent> {
         loop {
             if self.takes_input && !self.waiting.is_empty() {
                 self.takes_input = false;
@@ -76,22 +82,22 @@ impl<'a> Session<'a> {
             }
             tokio::select! {
                 event = process.next_unless_submitted() => match event? {
-                    None => return Ok(Happening::Submitted),
+                    None => return Ok(TerminalEvent::Submitted),
                     Some(ProcessEvent::Output(_, bytes)) => {
                         let drawing = self.filter.pass(&bytes);
-                        return show(&drawing).await.map(|()| Happening::Shown(drawing));
+                        return show(&drawing).await.map(|()| TerminalEvent::Shown(drawing));
                     }
                     Some(ProcessEvent::InputTaken) => self.takes_input = true,
                     Some(ProcessEvent::Exit(ending)) => {
                         (self.waiting, self.takes_input) = (Vec::new(), true);
-                        return Ok(Happening::Ended(ending));
+                        return Ok(TerminalEvent::Ended(ending));
                     }
-                    Some(ProcessEvent::Exceeded(limit)) => return Ok(Happening::Exceeded(limit)),
+                    Some(ProcessEvent::Exceeded(limit)) => return Ok(TerminalEvent::Exceeded(limit)),
                     Some(ProcessEvent::Skipped(..)) => {}
                 },
                 read = self.keyboard.next() => match &read.unwrap_or_default()[..] {
                     [] => bail!("the terminal was closed"),
-                    keys if keys.contains(&LEAVE) => return Ok(Happening::Left),
+                    keys if keys.contains(&LEAVE) => return Ok(TerminalEvent::Left),
                     keys => {
                         let room = MAX_WAITING_BYTES - self.waiting.len();
                         self.waiting.extend(keys.iter().take(room));
@@ -99,7 +105,7 @@ impl<'a> Session<'a> {
                 },
                 _ = self.resizes.recv() => process.resize(window_size()).await?,
                 () = sleep_until(alarm.unwrap_or_else(Instant::now)), if alarm.is_some() => {
-                    return Ok(Happening::Alarm);
+                    return Ok(TerminalEvent::Alarm);
                 }
             }
         }

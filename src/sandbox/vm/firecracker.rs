@@ -5,6 +5,7 @@ use super::{BOOT_ARGUMENTS, Description, Release, Start, VmSize, Vmm, kvm};
 use crate::protocol::isolation::{Backend, Device};
 use crate::protocol::{DRIVES, VSOCK_PORT};
 use crate::sandbox::cache::{Cache, Kind};
+use crate::util::error::Blame;
 use crate::util::{files, http, text};
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
@@ -44,7 +45,7 @@ impl Firecracker {
     }
 
     /// The imported one, else the one on the PATH, else the official release if this CPU can run it.
-    pub(crate) async fn locate(cache: &Cache, imported: Option<&str>) -> Result<Option<PathBuf>> {
+    async fn locate(cache: &Cache, imported: Option<&str>) -> Result<Option<PathBuf>> {
         Ok(if let Some(key) = imported {
             let entry = cache.find(Kind::Vmms, key);
             let entry =
@@ -60,7 +61,7 @@ impl Firecracker {
     }
 
     /// The one beside `firecracker`, else the one on the PATH.
-    pub(crate) fn jailer_of(firecracker: &Path) -> Result<PathBuf> {
+    fn jailer_of(firecracker: &Path) -> Result<PathBuf> {
         let beside =
             Some(firecracker.with_file_name(Release::JAILER_FILE)).filter(|path| path.is_file());
         let found = beside.or_else(|| which::which(Release::JAILER_FILE).ok());
@@ -68,6 +69,23 @@ impl Firecracker {
             format!("{} has no jailer; put that of its release beside it", firecracker.display())
         })?)?)
     }
+}
+
+/// The files of the Firecracker that this host would use, if any, each with its name. The official
+/// one is given as the archive that was downloaded, since that is what the pinned digest is of.
+pub async fn firecracker_files(
+    cache: &Cache,
+    imported: Option<&str>,
+) -> Result<Vec<(&'static str, PathBuf)>> {
+    let Some(program) = Firecracker::locate(cache, imported).await? else {
+        return Ok(Vec::new());
+    };
+    let archive = program.with_file_name(Release::ARCHIVE_FILE);
+    if archive.is_file() {
+        return Ok(vec![(Release::ARCHIVE_FILE, archive)]);
+    }
+    let jailer = Firecracker::jailer_of(&program).blame("Firecracker")?;
+    Ok(vec![(Release::FIRECRACKER_FILE, program), (Release::JAILER_FILE, jailer)])
 }
 
 #[async_trait]

@@ -17,7 +17,7 @@ mod snapshot;
 
 pub use bare::BareVm;
 pub use channel::Channel;
-pub use firecracker::Firecracker;
+pub use firecracker::{Firecracker, firecracker_files};
 pub use launcher::Launcher;
 pub use qemu::Qemu;
 pub use release::Release;

@@ -5,7 +5,7 @@ use super::monitor::Monitor;
 use super::{BOOT_ARGUMENTS, Description, Start, VmSize, Vmm};
 use crate::protocol::isolation::{Backend, Device};
 use crate::protocol::{DRIVES, SERIAL_PORT_NAME};
-use crate::sandbox::process::QEMU;
+use crate::util::dependency::QEMU;
 use crate::util::files;
 use anyhow::{Result, ensure};
 use async_trait::async_trait;

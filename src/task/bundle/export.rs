@@ -1,11 +1,9 @@
 //! Writes a bundle.
 
-use super::{IMAGE_FOLDER, KERNEL_FOLDER, MANIFEST_FILE, SUITES_FOLDER, VMM_FOLDER};
-use super::{Listed, Manifest, Part};
-use crate::sandbox::cache::Cache;
-use crate::sandbox::image::{GuestFiles, ImageSource, ToolImage};
-use crate::sandbox::process::Programs;
-use crate::sandbox::vm::{Firecracker, Release};
+use super::{
+    IMAGE_FOLDER, KERNEL_FOLDER, Listed, MANIFEST_FILE, Manifest, Part, SUITES_FOLDER, VMM_FOLDER,
+};
+use crate::sandbox::{Cache, GuestFiles, ImageSource, Programs, ToolImage, firecracker_files};
 use crate::task::suite::Suite;
 use crate::util::error::{Blame, bad_input};
 use crate::util::format::Format;
@@ -82,23 +80,14 @@ fn add_suite(sources: &mut Sources, suite: &Path) -> Result<Part> {
     Ok(Part::new("suite", name.display(), None))
 }
 
-/// The Firecracker that this host would use. The official one travels as the archive that was
-/// downloaded, since that is what the pinned digest is of.
 async fn add_vmm(sources: &mut Sources, cache: &Cache, source: &ImageSource) -> Result<()> {
-    let Some(program) = Firecracker::locate(cache, source.vmm()).await? else {
+    let files = firecracker_files(cache, source.vmm()).await?;
+    if files.is_empty() {
         progress::note(
             "warning: this host has no Firecracker, so the bundle has none. To include one, put \
              firecracker and jailer on the PATH and export again.",
         );
-        return Ok(());
-    };
-    let archive = Release::ARCHIVE_FILE;
-    let files = if program.with_file_name(archive).is_file() {
-        vec![(archive, program.with_file_name(archive))]
-    } else {
-        let jailer = Firecracker::jailer_of(&program).blame("Firecracker")?;
-        vec![(Release::FIRECRACKER_FILE, program), (Release::JAILER_FILE, jailer)]
-    };
+    }
     sources.extend(files.into_iter().map(|(name, path)| (Path::new(VMM_FOLDER).join(name), path)));
     Ok(())
 }

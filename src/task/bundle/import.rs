@@ -3,11 +3,11 @@
 //! The kernel and the image run only in VMs, so their digests guard against damage. Firecracker runs
 //! on the host, so its digest must come from somewhere other than the bundle.
 
-use super::{IMAGE_FOLDER, KERNEL_FOLDER, MANIFEST_FILE, SUITES_FOLDER, VMM_FOLDER};
-use super::{MAX_BUNDLE_BYTES, MAX_MANIFEST_BYTES, Manifest, Part};
-use crate::sandbox::cache::{Cache, Kind};
-use crate::sandbox::image::{Kernel, StoredImage, ToolImage};
-use crate::sandbox::vm::Release;
+use super::{
+    IMAGE_FOLDER, KERNEL_FOLDER, MANIFEST_FILE, MAX_BUNDLE_BYTES, MAX_MANIFEST_BYTES, Manifest,
+    Part, SUITES_FOLDER, VMM_FOLDER,
+};
+use crate::sandbox::{Cache, Kernel, Kind, Release, StoredImage, ToolImage};
 use crate::util::error::{Blame, bad_input};
 use crate::util::format::Format;
 use crate::util::progress::Step;

@@ -9,7 +9,7 @@ mod import;
 pub use export::export;
 pub use import::{Expectations, import};
 
-use crate::sandbox::image::{Kernel, ListedTool, ToolImage};
+use crate::sandbox::{Kernel, ListedTool, ToolImage};
 use crate::util::format::Format;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 //! Writes a new task around a user's own CrackMe.
 
-use crate::sandbox::image::drive::{self, DriveFile};
+use crate::sandbox::DriveFile;
 use crate::task::oracle::{DEFINITION_FILE, Oracle};
 use crate::task::{METADATA_FILE, PRIVATE_FOLDER, PUBLIC_FOLDER, SUMS_FILE, Task};
 use crate::util::error::{Blame, bad_input};
@@ -50,7 +50,7 @@ impl Draft {
             .tempdir_in(suite)
             .blame(suite.display())?;
         Task::write_public(partial.path(), &self.id, self.public_files)?;
-        drive::write_tree(&partial.path().join(&folders[0]), &self.control_files)?;
+        DriveFile::write_tree(&partial.path().join(&folders[0]), &self.control_files)?;
         Task::load(partial.path(), &self.id).and_then(Oracle::load).map_err(|error| {
             let scratch = format!("{}/", partial.path().display());
             bad_input!(
@@ -61,7 +61,7 @@ impl Draft {
         // What else the user keeps beside the oracle, such as a solver, stays.
         let [private, public] = folders.each_ref().map(|folder| suite.join(folder));
         files::create_private_folder(&private)?;
-        drive::write_tree(&private, &self.control_files)?;
+        DriveFile::write_tree(&private, &self.control_files)?;
         // The public folder comes last, since it is what makes a task.
         files::create_private_folder(&suite.join(PUBLIC_FOLDER))?;
         if public.exists() {

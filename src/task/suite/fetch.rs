@@ -4,7 +4,7 @@
 
 use super::archive::{self, MAX_ARCHIVE_BYTES, Member};
 use super::public::{ChallengeFile, PublicTask};
-use crate::sandbox::cache::Cache;
+use crate::sandbox::Cache;
 use crate::util::error::{Blame, bad_input};
 use crate::util::progress::Step;
 use crate::util::{digest, http, user_file};

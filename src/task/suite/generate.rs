@@ -5,8 +5,7 @@
 
 use super::templates::{Provenance, README, RECIPE_FILE, Recipe, Template};
 use super::{MANIFEST_FILE, Manifest};
-use crate::sandbox::image::drive::DriveFile;
-use crate::sandbox::{Command, Contents, Sandbox, Sandboxes};
+use crate::sandbox::{Command, Contents, DriveFile, Sandbox, Sandboxes};
 use crate::task::{METADATA_FILE, Metadata, PRIVATE_FOLDER, README_FILE, Task};
 use crate::util::error::Blame;
 use crate::util::files::NewFolder;

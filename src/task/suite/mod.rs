@@ -15,14 +15,12 @@ pub use public::{Origin, PublicTask};
 pub use selection::Selection;
 pub use templates::{Provenance, public_ids, template_ids};
 
-use crate::sandbox::Sandboxes;
-use crate::sandbox::cache::Kind;
+use crate::sandbox::{Kind, Sandboxes};
 use crate::task::oracle::Oracle;
 use crate::task::{self, PRIVATE_FOLDER, PUBLIC_FOLDER, Task};
 use crate::util::error::{Blame, bad_input};
-use crate::util::files;
 use crate::util::format::Format;
-use crate::util::user_file;
+use crate::util::{files, user_file};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::path::Path;

@@ -1,9 +1,8 @@
 //! The paper's public tasks. Their descriptions and oracles are embedded; their programs belong to
 //! their authors, so each user fetches them into the cache.
 
-use super::templates::Template;
-use crate::sandbox::cache::{Cache, Kind};
-use crate::sandbox::image::drive::{self, DriveFile};
+use super::templates::{ORIGIN_FILE, Template};
+use crate::sandbox::{Cache, DriveFile, Kind};
 use crate::task::oracle::{DEFINITION_FILE, Oracle};
 use crate::task::{self, METADATA_FILE, Metadata, PRIVATE_FOLDER, Task};
 use crate::util::error::bad_input;
@@ -12,8 +11,6 @@ use crate::util::{digest, files, user_file};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-
-pub(super) const ORIGIN_FILE: &str = "origin.yaml";
 
 /// `origin.yaml`: where a public task comes from, and how much is known of it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -109,7 +106,7 @@ impl PublicTask {
             anyhow::ensure!(file.is(&bytes), "{} {advice}", path.display());
             contents.push(DriveFile::new(name, bytes));
         }
-        let key = digest::of_parts([self.template.digest(), drive::digest_of(&contents)]);
+        let key = digest::of_parts([self.template.digest(), DriveFile::digest_of(&contents)]);
         let write = async |suite: &Path| {
             Task::write_public(suite, self.id(), contents)?;
             self.template.write_oracle(&suite.join(PRIVATE_FOLDER).join(self.id()), &())

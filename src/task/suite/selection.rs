@@ -3,8 +3,7 @@
 
 use super::{DEFAULT_SEED, PublicTask, Suite, public_ids, template_ids};
 use crate::results::record::Unavailable;
-use crate::sandbox::Sandboxes;
-use crate::sandbox::cache::Cache;
+use crate::sandbox::{Cache, Sandboxes};
 use crate::task;
 use anyhow::Result;
 use std::path::{Path, PathBuf};

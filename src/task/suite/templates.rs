@@ -14,6 +14,7 @@ static ORACLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/oracles");
 pub const README: &str = include_str!("../../../tasks/README.md.j2");
 
 pub(super) const RECIPE_FILE: &str = "template.yaml";
+pub(super) const ORIGIN_FILE: &str = "origin.yaml";
 
 /// The ids of the tasks that can be generated, in order.
 pub fn template_ids() -> Vec<String> {
@@ -22,7 +23,7 @@ pub fn template_ids() -> Vec<String> {
 
 /// The ids of the paper's public tasks, in order.
 pub fn public_ids() -> Vec<String> {
-    ids_with(super::public::ORIGIN_FILE)
+    ids_with(ORIGIN_FILE)
 }
 
 fn ids_with(file: &str) -> Vec<String> {

@@ -1,8 +1,8 @@
 //! The programs that must be installed on the host, each with its package.
 
-use super::passed_on;
 use crate::util::text;
 use anyhow::{Context, Result, anyhow, ensure};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// A program that must be installed on the host.
@@ -63,4 +63,28 @@ impl Dependency {
         );
         Ok(output.stdout)
     }
+}
+
+/// The variables that a tool needs to run and to download. Any other could hold a key.
+pub fn passed_on() -> impl Iterator<Item = (OsString, OsString)> {
+    const NAMES: [&str; 14] = [
+        "PATH",
+        "HOME",
+        "USER",
+        "LOGNAME",
+        "LANG",
+        "LD_LIBRARY_PATH",
+        "APT_CONFIG",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "NO_PROXY",
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+        "REQUESTS_CA_BUNDLE",
+    ];
+    std::env::vars_os().filter(|(name, _)| {
+        let name = name.to_string_lossy().to_uppercase();
+        NAMES.contains(&name.as_str()) || name.starts_with("PIP_")
+    })
 }

@@ -1,10 +1,11 @@
-//! The baseline: containers on the tool image's own files, with no network.
+//! The baseline that `bench` compares VMs with: containers on the tool image's own files.
 //!
-//! Their storage is a folder of their own, so the user's containers and images are left alone.
+//! They have no network, and no agent ever runs in one. Their storage is a folder of their own, so
+//! the user's containers and images are left alone.
 
-use crate::sandbox::image::drive::{self, DriveFile};
-use crate::sandbox::process::Supervised;
-use crate::sandbox::process::{FSCK_EROFS, Log, PODMAN, Programs, passed_on};
+use crate::sandbox::image::drive::DriveFile;
+use crate::sandbox::process::{Log, Programs, Supervised};
+use crate::util::dependency::{FSCK_EROFS, PODMAN, passed_on};
 use crate::util::progress::Step;
 use crate::util::text;
 use anyhow::{Result, bail};
@@ -45,7 +46,7 @@ impl Podman {
         podman.time(&["info"]).await?;
 
         let step = Step::start("Unpacking the image for podman");
-        drive::write_tree(&podman.folder.path().join("task"), task)?;
+        DriveFile::write_tree(&podman.folder.path().join("task"), task)?;
         podman.start_resident(programs, image).await?;
         step.finish("done");
         Ok(podman)
