@@ -1,7 +1,7 @@
 //! `crackmebench merge`.
 
 use super::{output, report, summary};
-use crate::results::record::{Cell, Prospect, Results};
+use crate::results::record::{Cell, CellState, Results};
 use crate::run::merge::{self, Merged};
 use crate::util::{progress, text};
 use anyhow::Result;
@@ -34,8 +34,9 @@ pub async fn merge_and_tell(sources: Vec<PathBuf>, out: PathBuf, as_json: bool) 
     let work = move || {
         let (folder, merged) = merge::merge(&sources, &out)?;
         let Results { plan, ledger, .. } = folder.results();
-        let missing =
-            Vec::from_iter(plan.cells().filter(|cell| ledger.prospect(cell) != Prospect::Finished));
+        let missing = Vec::from_iter(
+            plan.cells().filter(|cell| ledger.state_of(cell) != CellState::Finished),
+        );
         if as_json {
             let mut report = json!(merged);
             report["missing"] = json!(missing);
@@ -62,8 +63,9 @@ fn print(results: &Results, merged: &Merged, missing: &[Cell], out: &Path) -> Re
     let name = |cell @ Cell { model, task, seed, repeat }: &Cell| {
         let state = if results.ledger.last_at(cell).is_some() { " (quarantined)" } else { "" };
         format!(
-            "{model} on {task}, {}, repeat {repeat}{state}",
-            seed.as_deref().unwrap_or("no seed")
+            "{model} on {task}, {}, repeat {}{state}",
+            seed.as_deref().unwrap_or("no seed"),
+            repeat.unwrap_or_default()
         )
     };
     let missing = list("Missing", &Vec::from_iter(missing.iter().map(name)));

@@ -55,7 +55,7 @@ pub fn update(folder: &Path, results: &Results) -> Option<PathBuf> {
         let runs = Runs::load(&[folder.to_owned()])?;
         Report::of(&runs)?.write(&runs, &out)
     };
-    results.ledger.entries().first()?;
+    results.ledger.rows().first()?;
     // The manifest changes whenever anything else does.
     if modified(out.join(PAGE_FILE)) <= modified(folder.join(MANIFEST_FILE))
         && let Err(error) = write()

@@ -1,7 +1,7 @@
 //! What is printed of a results folder, or of one run.
 
 use super::output;
-use crate::results::record::{EndReason, Entry, Results, RunRecord, Standing, Unavailable};
+use crate::results::record::{EndReason, Results, Row, RunRecord, Standing, Sum, Unavailable};
 use crate::util::text;
 use anyhow::Result;
 
@@ -10,8 +10,8 @@ const MAX_ROWS: usize = 100;
 /// `why_not_run` is asked about each model that has cells without a run.
 pub fn print(results: &Results, why_not_run: impl Fn(&str) -> String) -> Result<()> {
     let Results { plan, ledger, .. } = results;
-    if (1..=MAX_ROWS).contains(&ledger.scoring_entries().len()) {
-        print_runs(ledger.scoring_entries().collect())?;
+    if (1..=MAX_ROWS).contains(&ledger.scoring_rows().len()) {
+        print_runs(ledger.scoring_rows().collect())?;
     }
     for (name, model) in &plan.models {
         let standing = ledger.standing(name);
@@ -70,8 +70,8 @@ fn describe(standing: Standing) -> String {
     line
 }
 
-fn print_runs(mut entries: Vec<&Entry>) -> Result<()> {
-    entries.sort_by_key(|run| (run.repeat, run.seed.is_none(), &run.seed, &run.task, &run.model));
+fn print_runs(mut runs: Vec<&Row>) -> Result<()> {
+    runs.sort_by_key(|run| (run.repeat, run.seed.is_none(), run.seed, run.task, run.model));
     let header = [
         "task",
         "model",
@@ -85,21 +85,21 @@ fn print_runs(mut entries: Vec<&Entry>) -> Result<()> {
         "tokens",
         "USD",
     ];
-    let row = |run: &Entry| {
+    let row = |run: &Row| {
         [
-            run.task.clone(),
-            run.model.clone(),
-            output::or_dash(run.seed.as_ref()),
+            run.task.to_string(),
+            run.model.to_string(),
+            output::or_dash(run.seed),
             text::name_of(run.outcome),
-            text::name_of(run.end_reason),
-            output::or_dash(run.failure_label.map(text::name_of)),
-            run.submissions.to_string(),
-            run.commands.to_string(),
-            format!("{:.1}", run.elapsed_seconds),
-            run.tokens().show(0),
-            run.cost().show(4),
+            output::or_dash(run.end_reason),
+            output::or_dash(run.failure_label),
+            output::or_dash(run.submissions),
+            output::or_dash(run.commands),
+            output::or_dash(run.elapsed_seconds.map(|seconds| format!("{seconds:.1}"))),
+            Sum::tokens_of(run).show(0),
+            Sum::cost_of(run).show(4),
         ]
     };
-    output::table(header, entries.into_iter().map(row))?;
+    output::table(header, runs.into_iter().map(row))?;
     output::line("")
 }

@@ -1,7 +1,7 @@
 //! Joins results folders: the shards of one matrix, or models that were run on different hosts.
 
 use crate::results::record::{
-    Cell, Entry, Ledger, Plan, RUNS_FILE, RUNS_FOLDER, Results, ResultsFolder, read_lines,
+    Cell, Ledger, Plan, RUNS_FILE, RUNS_FOLDER, Results, ResultsFolder, Row, read_lines,
 };
 use crate::run::recheck::Findings;
 use crate::util::error::bad_input;
@@ -75,7 +75,7 @@ pub fn merge(sources: &[PathBuf], out: &Path) -> Result<(ResultsFolder, Merged)>
     Ok((folder, merged))
 }
 
-/// Only their options are binding.
+/// A model that has had no reply may change its options between folders. These models may not.
 fn models_with_replies(Results { plan, ledger, .. }: &Results) -> HashSet<String> {
     plan.models.keys().filter(|name| ledger.standing(name).has_had_a_reply()).cloned().collect()
 }
@@ -104,19 +104,20 @@ fn add(
 ) -> Result<()> {
     let step = Step::start(format!("Merging {}", source.display()));
     let known = starts(&folder.results().ledger);
-    let (mut lines, mut diverged) = (Vec::new(), HashSet::<Cell>::new());
+    let mut lines = Vec::new();
+    let mut diverged = HashSet::<Cell>::new();
     read_lines(&source.join(RUNS_FILE), |line| {
-        let entry: Entry = serde_json::from_str(line)?;
-        match known.get(&entry.run_id) {
-            Some(started) if *started == entry.started => merged.duplicates += 1,
+        let row: Row = serde_json::from_str(line)?;
+        match known.get(row.id()) {
+            Some(started) if *started == row.started => merged.duplicates += 1,
             // It has ended since the check.
-            _ if !intact.contains(&entry.run_id) => {}
-            None if !diverged.contains(&entry.cell()) => {
-                lines.push((entry.run_id, line.to_owned()))
+            _ if !intact.contains(row.id()) => {}
+            None if !diverged.contains(&row.cell()) => {
+                lines.push((row.id().to_owned(), line.to_owned()))
             }
             _ => {
-                diverged.insert(entry.cell());
-                merged.left_out.push(folder_of(source, &entry.run_id));
+                diverged.insert(row.cell());
+                merged.left_out.push(folder_of(source, row.id()));
             }
         }
         Ok(())
@@ -130,6 +131,6 @@ fn add(
 }
 
 /// By run id. Two runs of one id are the same run if they started at the same moment.
-fn starts(ledger: &Ledger) -> HashMap<String, jiff::Timestamp> {
-    ledger.entries().iter().map(|entry| (entry.run_id.clone(), entry.started)).collect()
+fn starts(ledger: &Ledger) -> HashMap<String, Option<String>> {
+    ledger.rows().iter().map(|row| (row.id().to_owned(), row.started.clone())).collect()
 }

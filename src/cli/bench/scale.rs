@@ -6,7 +6,7 @@ use super::provider::{MockProvider, TURNS};
 use super::reports;
 use crate::model;
 use crate::results::record::{
-    EndReason, MANIFEST_FILE, RUNS_FILE, RUNS_FOLDER, ResultsFolder, RunRecord,
+    EndReason, MANIFEST_FILE, RUNS_FILE, RUNS_FOLDER, ResultsFolder, RunRecord, StoredRun,
 };
 use crate::run::attempt::{Limits, Prompts};
 use crate::run::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
@@ -161,19 +161,18 @@ async fn run(matrix: Matrix, results: &Path, jobs: usize, step: &Step) -> Result
             step.detail(format!("{} done", status.done));
         })
         .await?;
-    for run in folder.results().ledger.entries() {
-        let is_whole = run.end_reason == EndReason::GaveUp && run.model_calls as usize == TURNS;
-        ensure!(is_whole && run.submissions == 1, "a run went wrong: {:?}", run.end_detail);
+    for run in folder.results().ledger.rows() {
+        let has_given_up = run.known_end_reason() == Some(EndReason::GaveUp);
+        let is_whole = run.model_calls == Some(TURNS as u64) && run.submissions == Some(1);
+        ensure!(has_given_up && is_whole, "a run went wrong: {:?}", run.end_detail);
     }
     Ok(most)
 }
 
 fn first_record(results: &Path) -> Result<RunRecord> {
-    let lines = files::read(&results.join(RUNS_FILE))?;
-    Ok(serde_json::Deserializer::from_slice(&lines)
-        .into_iter()
-        .next()
-        .context("there is no run")??)
+    let ids = StoredRun::ids(results)?;
+    let id = ids.first().context("there is no run")?;
+    StoredRun::read(results, id)?.record().context("the run has not ended")
 }
 
 /// Copies `example` into every cell, with a folder and a part of the manifest for each.

@@ -84,10 +84,10 @@ fn check_earlier_runs(results: &Path, shards: u32) -> Result<()> {
                 results.display()
             ));
         }
-        known.extend(ledger.entries().iter().map(|entry| entry.run_id.clone()));
+        known.extend(ledger.rows().iter().map(|row| row.id().to_owned()));
     }
-    let entries = merged.iter().flat_map(|folder| folder.results().ledger.entries());
-    match entries.filter(|entry| !known.contains(&entry.run_id)).count() {
+    let rows = merged.iter().flat_map(|folder| folder.results().ledger.rows());
+    match rows.filter(|row| !known.contains(row.id())).count() {
         0 => Ok(()),
         count => Err(bad_input!(
             "{}: {count} of its runs were not made through Slurm; go on without --slurm, or choose another folder",

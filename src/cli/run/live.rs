@@ -1,6 +1,6 @@
 //! Shows how a matrix is getting on: in place on a terminal, and in plain lines elsewhere.
 
-use crate::results::record::{Entry, Outcome};
+use crate::results::record::{Outcome, Row};
 use crate::run::matrix::{Agenda, Matrix, Status, Stop};
 use crate::util::progress::{self, Panel};
 use crate::util::text;
@@ -46,7 +46,7 @@ impl View {
         self.ended_runs += u32::from(status.ended.is_some());
         let (overall, rates) = (self.overall(status), self.rates(status));
         // On a terminal, the panel says enough of the runs that count.
-        let is_news = |run: &&Entry| !self.panel.is_shown() || run.outcome == Outcome::Quarantined;
+        let is_news = |run: &&Row| !self.panel.is_shown() || run.outcome == Outcome::Quarantined;
         if let Some(run) = status.ended.filter(is_news) {
             progress::note(describe(run));
         }
@@ -93,12 +93,12 @@ impl View {
     }
 }
 
-fn describe(run: &Entry) -> String {
-    let reason = text::name_of(run.end_reason);
+fn describe(run: &Row) -> String {
+    let reason = run.end_reason.unwrap_or_default();
     match run.outcome {
         Outcome::Quarantined => {
-            format!("quarantined: {}: {}", run.run_id, run.end_detail.as_ref().unwrap_or(&reason))
+            format!("quarantined: {}: {}", run.id(), run.end_detail.unwrap_or(reason))
         }
-        _ => format!("{}: {reason} ({:.0} s)", run.run_id, run.elapsed_seconds),
+        _ => format!("{}: {reason} ({:.0} s)", run.id(), run.elapsed_seconds.unwrap_or_default()),
     }
 }

@@ -1,7 +1,7 @@
 //! A Croissant 1.0 data set: the runs and the aggregates as CSV files, with their digests.
 
-use crate::results::record::MANIFEST_FILE;
-use crate::results::report::{COLUMNS, Report, Runs, csv_file};
+use crate::results::record::{COLUMNS, MANIFEST_FILE};
+use crate::results::report::{Report, Runs, csv_file};
 use crate::util::{digest, files};
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -3,8 +3,8 @@
 //! A task and seed is a sample, and a repeat is an epoch. A quarantined run has an error and no score.
 
 use super::transcript::{TOOL, Transcript, Turn};
-use crate::results::record::{EndReason, Outcome, RunRecord, Usage};
-use crate::results::report::{Group, Report, Run, Runs, SCORED_SUBMISSIONS, is_part, splits_of};
+use crate::results::record::{EndReason, Outcome, RunRecord, SCORED_SUBMISSIONS, Usage};
+use crate::results::report::{Group, Report, Run, Runs, is_part, splits_of};
 use crate::util::{digest, files, text};
 use anyhow::Result;
 use serde_json::{Value, json};

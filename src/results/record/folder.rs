@@ -4,7 +4,7 @@
 //! `runs.jsonl`. So whenever the harness is killed, the rest follows from the traces.
 
 use super::lines::{Extent, Lines};
-use super::{Entry, Ledger, MANIFEST_FILE, Manifest, Plan, RunRecord, RunSetup, StoredRun, Trace};
+use super::{Ledger, MANIFEST_FILE, Manifest, Plan, Row, RunRecord, RunSetup, StoredRun, Trace};
 use crate::util::error::{Blame, bad_input};
 use crate::util::{digest, files, progress};
 use anyhow::{Context, Result};
@@ -185,11 +185,11 @@ impl ResultsFolder {
     }
 
     fn append_line(&mut self, line: &str) -> Result<()> {
-        let entry: Entry = serde_json::from_str(line)?;
-        let files = files::list(&self.run_folder(&entry.run_id))?;
+        let row: Row = serde_json::from_str(line)?;
+        let files = files::list(&self.run_folder(row.id()))?;
         self.manifest()?.add(&files)?;
         self.runs.append_text(line)?;
-        self.results.ledger.add(entry)
+        self.results.ledger.add(row)
     }
 
     /// Lists files that belong to no run. They stay listed until the folder is next written to.
@@ -215,7 +215,7 @@ impl ResultsFolder {
     }
 
     fn recorded_runs(&self) -> HashSet<&str> {
-        self.results.ledger.entries().iter().map(|entry| entry.run_id.as_str()).collect()
+        self.results.ledger.rows().iter().map(Row::id).collect()
     }
 }
 

@@ -1,78 +1,13 @@
-//! What `runs.jsonl` says of each cell and each model, in a form that is quick to read and small.
+//! What `runs.jsonl` says of each cell and each model.
 
-use super::label::FailureLabel;
 use super::lines::{self, Extent};
-use super::{EndReason, Outcome, RUNS_FILE};
-use crate::util::format::Format;
-use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use super::{Cell, LastAttempts, Outcome, RUNS_FILE, Row};
+use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 /// A fresh attempt is a fresh chance, and long runs meet more faults than short ones.
 pub const MAX_RERUNS_FOR_FAULTS: u32 = 2;
-
-/// One place in the matrix. Its last attempt scores; all of them count toward spend.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-pub struct Cell {
-    pub model: String,
-    pub task: String,
-    pub seed: Option<String>,
-    pub repeat: u32,
-}
-
-impl Cell {
-    pub fn new((task, seed): (&str, Option<&str>), model: &str, repeat: u32) -> Self {
-        Self { model: model.into(), task: task.into(), seed: seed.map(Into::into), repeat }
-    }
-}
-
-/// Part of a line of `runs.jsonl`. It is flat, which makes it many times quicker to read.
-#[derive(Debug, Clone, Deserialize)]
-pub struct Entry {
-    #[serde(rename = "format")]
-    _format: Format,
-    pub run_id: String,
-    pub task: String,
-    pub model: String,
-    pub seed: Option<String>,
-    pub repeat: u32,
-    pub attempt: u32,
-    pub started: jiff::Timestamp,
-    pub outcome: Outcome,
-    pub end_reason: EndReason,
-    pub end_detail: Option<String>,
-    pub failure_label: Option<FailureLabel>,
-    #[serde(default)]
-    pub starved: bool,
-    pub submissions: u32,
-    pub commands: u32,
-    pub model_calls: u32,
-    pub elapsed_seconds: f64,
-    total_tokens: u64,
-    usage_complete: bool,
-    cost_usd: Option<f64>,
-    undiscounted_cost_usd: Option<f64>,
-}
-
-impl Entry {
-    pub fn cell(&self) -> Cell {
-        Cell::new((&self.task, self.seed.as_deref()), &self.model, self.repeat)
-    }
-
-    pub fn tokens(&self) -> Sum {
-        self.amount(Some(self.total_tokens as f64))
-    }
-
-    pub fn cost(&self) -> Sum {
-        self.amount(self.cost_usd)
-    }
-
-    fn amount(&self, amount: Option<f64>) -> Sum {
-        let is_exact = self.usage_complete && (amount.is_some() || self.total_tokens == 0);
-        Sum { known: amount.unwrap_or(0.0), is_partial: !is_exact }
-    }
-}
 
 /// A total of amounts that may not all be known.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -89,6 +24,20 @@ impl std::ops::AddAssign for Sum {
 }
 
 impl Sum {
+    pub fn tokens_of(row: &Row) -> Self {
+        Self::spent_by(row, row.total_tokens.map(|tokens| tokens as f64))
+    }
+
+    pub fn cost_of(row: &Row) -> Self {
+        Self::spent_by(row, row.cost_usd)
+    }
+
+    fn spent_by(row: &Row, amount: Option<f64>) -> Self {
+        let is_known = amount.is_some() || row.total_tokens == Some(0);
+        let is_exact = is_known && row.usage_complete == Some(true);
+        Self { known: amount.unwrap_or(0.0), is_partial: !is_exact }
+    }
+
     /// What is not known is never shown as zero, and a partial sum is shown as a lower bound.
     pub fn show(self, decimals: usize) -> String {
         let Self { known, is_partial } = self;
@@ -120,7 +69,8 @@ impl Standing {
         self.passed + self.failed
     }
 
-    /// One that has not may need other options to get a reply, and has no results that they could spoil.
+    /// A model that has had no reply may need other options to get one, and it has no results
+    /// that a change of options could spoil.
     pub fn has_had_a_reply(&self) -> bool {
         self.scored() > 0 || self.tokens.known > 0.0
     }
@@ -134,9 +84,9 @@ impl Standing {
     }
 }
 
-/// What is to become of a cell.
+/// Whether a cell needs another attempt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Prospect {
+pub enum CellState {
     Finished,
     Due {
         attempt: u32,
@@ -147,14 +97,11 @@ pub enum Prospect {
 
 #[derive(Default)]
 pub struct Ledger {
-    entries: Vec<Entry>,
-    histories: HashMap<Cell, History>,
+    rows: Vec<Row>,
+    last_attempts: LastAttempts,
+    /// Of the cells that have met any.
+    faults: HashMap<Cell, u32>,
     standings: BTreeMap<String, Standing>,
-}
-
-struct History {
-    last: usize,
-    faults: u32,
 }
 
 impl Ledger {
@@ -166,53 +113,59 @@ impl Ledger {
         Ok((ledger, extent))
     }
 
-    pub(super) fn add(&mut self, entry: Entry) -> Result<()> {
-        let (cell, last) = (entry.cell(), self.entries.len());
-        let standing = self.standings.entry(entry.model.clone()).or_default();
-        let mut faults = u32::from(entry.end_reason.is_a_fault());
-        if let Some(history) = self.histories.get(&cell) {
-            let earlier = &self.entries[history.last];
+    pub(super) fn add(&mut self, row: Row) -> Result<()> {
+        check_required_fields(&row)?;
+        let end_reason = row.known_end_reason().context("its end_reason is missing or unknown")?;
+        let cell = row.cell();
+        let standing = self.standings.entry(row.model.to_string()).or_default();
+        if let Some(index) = self.last_attempts.index_of(&cell) {
+            let earlier = &self.rows[index];
             ensure!(
-                earlier.attempt < entry.attempt,
+                earlier.attempt < row.attempt,
                 "{} repeats an attempt; remove this line, and use `merge` to join folders",
-                entry.run_id
+                row.id()
             );
             *standing.count_of(earlier.outcome) -= 1;
-            standing.starved -= usize::from(earlier.starved);
+            standing.starved -= usize::from(earlier.is_starved());
             standing.reruns += 1;
-            faults += history.faults;
         }
-        *standing.count_of(entry.outcome) += 1;
-        standing.starved += usize::from(entry.starved);
-        standing.tokens += entry.tokens();
-        standing.cost += entry.cost();
-        standing.undiscounted_cost += entry.amount(entry.undiscounted_cost_usd);
-        self.histories.insert(cell, History { last, faults });
-        self.entries.push(entry);
+        *standing.count_of(row.outcome) += 1;
+        standing.starved += usize::from(row.is_starved());
+        standing.tokens += Sum::tokens_of(&row);
+        standing.cost += Sum::cost_of(&row);
+        standing.undiscounted_cost += Sum::spent_by(&row, row.undiscounted_cost_usd);
+        if end_reason.is_a_fault() {
+            *self.faults.entry(cell).or_default() += 1;
+        }
+        self.last_attempts.add(cell, row.attempt, self.rows.len());
+        self.rows.push(row);
         Ok(())
     }
 
     /// Every attempt, in the order in which they ended.
-    pub fn entries(&self) -> &[Entry] {
-        &self.entries
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
     }
 
     /// The last attempt at each cell, in no order.
-    pub fn scoring_entries(&self) -> impl ExactSizeIterator<Item = &Entry> {
-        self.histories.values().map(|history| &self.entries[history.last])
+    pub fn scoring_rows(&self) -> impl ExactSizeIterator<Item = &Row> {
+        self.last_attempts.indices().map(|index| &self.rows[index])
     }
 
-    pub fn last_at(&self, cell: &Cell) -> Option<&Entry> {
-        Some(&self.entries[self.histories.get(cell)?.last])
+    pub fn last_at(&self, cell: &Cell) -> Option<&Row> {
+        self.last_attempts.index_of(cell).map(|index| &self.rows[index])
     }
 
-    pub fn prospect(&self, cell: &Cell) -> Prospect {
-        let Some(history) = self.histories.get(cell) else { return Prospect::Due { attempt: 1 } };
-        match &self.entries[history.last] {
-            last if last.outcome != Outcome::Quarantined => Prospect::Finished,
-            _ if history.faults > MAX_RERUNS_FOR_FAULTS => Prospect::GivenUp,
-            last => Prospect::Due { attempt: last.attempt.saturating_add(1) },
+    pub fn state_of(&self, cell: &Cell) -> CellState {
+        let Some(last) = self.last_at(cell) else { return CellState::Due { attempt: 1 } };
+        if last.is_scored() {
+            return CellState::Finished;
         }
+        if self.faults.get(cell).is_some_and(|faults| *faults > MAX_RERUNS_FOR_FAULTS) {
+            return CellState::GivenUp;
+        }
+        let next = last.attempt.unwrap_or_default().saturating_add(1);
+        CellState::Due { attempt: next.try_into().unwrap_or(u32::MAX) }
     }
 
     pub fn standing(&self, model: &str) -> Standing {
@@ -226,14 +179,30 @@ impl Ledger {
     }
 }
 
+/// A report can do without these, but a matrix cannot be resumed or merged.
+fn check_required_fields(row: &Row) -> Result<()> {
+    for (name, is_there) in [
+        ("format", row.format.is_some()),
+        ("run_id", row.run_id.is_some()),
+        ("repeat", row.repeat.is_some()),
+        ("attempt", row.attempt.is_some()),
+        ("started", row.started.is_some()),
+        ("total_tokens", row.total_tokens.is_some()),
+    ] {
+        ensure!(is_there, "the field {name} is missing");
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::results::record::EndReason;
     use serde_json::json;
 
-    fn entry(attempt: u32, end_reason: EndReason) -> Entry {
+    fn row(attempt: u32, end_reason: EndReason) -> Row {
         let line = json!({
-            "format": 1, "run_id": "r", "task": "t", "model": "m", "repeat": 1, "attempt": attempt,
+            "format": 1, "run_id": "r", "task": "t", "split": "s", "model": "m", "repeat": 1, "attempt": attempt,
             "started": "2026-01-01T00:00:00Z", "outcome": Outcome::of(end_reason), "end_reason": end_reason,
             "submissions": 0, "commands": 0, "model_calls": 1, "elapsed_seconds": 1,
             "total_tokens": 100, "usage_complete": true, "cost_usd": 0.25,
@@ -241,22 +210,22 @@ mod tests {
         serde_json::from_value(line).unwrap()
     }
 
-    fn after(ends: &[EndReason]) -> (Prospect, Standing) {
+    fn after(ends: &[EndReason]) -> (CellState, Standing) {
         let mut ledger = Ledger::default();
         for (end, attempt) in ends.iter().zip(1..) {
-            ledger.add(entry(attempt, *end)).unwrap();
+            ledger.add(row(attempt, *end)).unwrap();
         }
-        (ledger.prospect(&Cell::new(("t", None), "m", 1)), ledger.standing("m"))
+        (ledger.state_of(&Cell::new(("t", None), "m", 1)), ledger.standing("m"))
     }
 
     #[test]
     fn a_cell_is_rerun_twice_for_faults_and_any_number_of_times_otherwise() {
         use EndReason::*;
-        assert_eq!(after(&[]).0, Prospect::Due { attempt: 1 });
-        assert_eq!(after(&[Refusal]).0, Prospect::Finished);
+        assert_eq!(after(&[]).0, CellState::Due { attempt: 1 });
+        assert_eq!(after(&[Refusal]).0, CellState::Finished);
         let ends = [ProviderError, Interrupted, CostCap, HostError, Misjudged, HostError];
-        assert_eq!(after(&ends[..5]).0, Prospect::Due { attempt: 6 });
-        assert_eq!(after(&ends).0, Prospect::GivenUp);
+        assert_eq!(after(&ends[..5]).0, CellState::Due { attempt: 6 });
+        assert_eq!(after(&ends).0, CellState::GivenUp);
     }
 
     #[test]
@@ -270,7 +239,7 @@ mod tests {
     #[test]
     fn an_attempt_cannot_be_counted_twice() {
         let mut ledger = Ledger::default();
-        ledger.add(entry(1, EndReason::Solved)).unwrap();
-        assert!(ledger.add(entry(1, EndReason::Solved)).is_err());
+        ledger.add(row(1, EndReason::Solved)).unwrap();
+        assert!(ledger.add(row(1, EndReason::Solved)).is_err());
     }
 }

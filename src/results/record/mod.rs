@@ -1,29 +1,36 @@
 //! What is stored about runs. A run's summary is worked out from its trace and from nothing else.
+//!
+//! A summary is written as a [`RunRecord`], and everything reads it back as a [`Row`].
 
+mod cell;
 mod event;
+mod field;
 mod folder;
 mod label;
 mod ledger;
 mod lines;
 mod manifest;
 mod plan;
+mod row;
 mod setup;
 mod shard;
-
 mod stored_run;
 mod summary;
 mod trace;
 mod usage;
 
+pub use cell::{Cell, LastAttempts};
 pub use event::{
     CommandResult, Compaction, CompactionCause, End, EndReason, Event, FaultKind, Judgement,
     ReplyForm, ToolCategory, Verdict,
 };
+pub use field::{Notation, inert, starts_groups};
 pub use folder::{MATRIX_FILE, RUNS_FILE, RUNS_FOLDER, Results, ResultsFolder};
-pub use ledger::{Cell, Entry, Ledger, MAX_RERUNS_FOR_FAULTS, Prospect, Standing};
+pub use ledger::{CellState, Ledger, MAX_RERUNS_FOR_FAULTS, Standing, Sum};
 pub use lines::{read_lines, read_stored};
 pub use manifest::{MANIFEST_FILE, Manifest};
 pub use plan::{ListedTask, Plan, Unavailable};
+pub use row::{COLUMNS, Row, SCORED_SUBMISSIONS};
 pub use setup::{Budget, ModelSetup, Platform, Protocol, RunIdentity, RunSetup};
 pub use shard::Shard;
 pub use stored_run::StoredRun;

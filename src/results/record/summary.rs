@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// One finished attempt.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct RunRecord {
     pub format: Format,
     #[serde(flatten)]
@@ -34,10 +34,8 @@ pub struct RunRecord {
     pub elapsed_seconds: f64,
     pub time_to_valid_seconds: Option<f64>,
     /// Absent if no command ran, or the host's kernel does not say.
-    #[serde(default)]
     pub cpu_wait_seconds: Option<f64>,
     /// Whether it failed after waits for a processor that could have been the cause.
-    #[serde(default)]
     pub starved: bool,
     #[serde(flatten)]
     pub usage: Usage,
@@ -49,7 +47,7 @@ pub struct RunRecord {
 }
 
 /// What a run did, and where its time went.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Counts {
     pub submissions: u32,
     pub commands: u32,

@@ -1,8 +1,7 @@
 //! All that a reader must know before trusting a number: counted by model, and said in words.
 
-use super::row::{Row, SCORED_SUBMISSIONS};
 use super::source::{Run, Runs};
-use crate::results::record::Protocol;
+use crate::results::record::{Protocol, Row, SCORED_SUBMISSIONS};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use ustr::{Ustr, UstrMap, UstrSet};

@@ -1,7 +1,7 @@
 //! Two models on the cells that both have a score in.
 
-use super::row::Row;
 use super::statistics::sign_flip_p_value;
+use crate::results::record::Row;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 

@@ -1,7 +1,6 @@
 //! The CSV of runs: written plainly, and read as a spreadsheet may have saved it.
 
-use super::field::{Notation, starts_groups};
-use super::row::{COLUMNS, Row};
+use crate::results::record::{COLUMNS, Notation, Row, starts_groups};
 use crate::util::error::{Blame, bad_input};
 use crate::util::{progress, user_file};
 use anyhow::Result;

@@ -1,7 +1,7 @@
 //! The share of runs that were solved within each amount of time, turns or money.
 
 use super::groups::time_to_valid;
-use super::row::Row;
+use crate::results::record::Row;
 use serde::Serialize;
 
 const MAX_POINTS: usize = 200;

@@ -1,8 +1,7 @@
 //! The figures of one model on one split.
 
-use super::row::{Row, SCORED_SUBMISSIONS};
 use super::statistics::{Cluster, Rate};
-use crate::results::record::Outcome;
+use crate::results::record::{Outcome, Row, SCORED_SUBMISSIONS};
 use serde::Serialize;
 use std::collections::BTreeMap;
 

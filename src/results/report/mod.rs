@@ -5,11 +5,9 @@ mod comparison;
 pub mod csv_file;
 mod curves;
 mod drawing;
-mod field;
 mod figures;
 mod groups;
 mod page;
-mod row;
 mod source;
 mod statistics;
 mod table;
@@ -17,10 +15,10 @@ mod tables;
 
 pub use groups::{Group, MAIN_SPLIT, is_part, splits_of};
 pub use page::PAGE_FILE;
-pub use row::{COLUMNS, Row, SCORED_SUBMISSIONS};
 pub use source::{Run, Runs};
 pub use table::Table;
 
+use crate::results::record::Row;
 use crate::util::error::{Blame, bad_input};
 use crate::util::format::Format;
 use crate::util::{files, text};

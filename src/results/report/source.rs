@@ -1,8 +1,9 @@
 //! Gathers the runs of results folders and CSV files, each once.
 
 use super::csv_file;
-use super::row::Row;
-use crate::results::record::{MATRIX_FILE, Plan, RUNS_FILE, RUNS_FOLDER, Unavailable, read_lines};
+use crate::results::record::{
+    LastAttempts, MATRIX_FILE, Plan, RUNS_FILE, RUNS_FOLDER, Row, Unavailable, read_lines,
+};
 use crate::util::error::bad_input;
 use crate::util::progress;
 use anyhow::{Result, anyhow};
@@ -19,9 +20,9 @@ pub struct Run {
 }
 
 impl Run {
-    fn cell(&self) -> (usize, [Ustr; 3], Option<Ustr>, Option<u64>) {
-        let Row { split, task, model, seed, repeat, .. } = self.row;
-        (self.source, [split, task, model], seed, repeat)
+    /// Attempts are numbered within a source, and a CSV may use one task's name in several splits.
+    fn scope(&self) -> (usize, Ustr) {
+        (self.source, self.row.split)
     }
 }
 
@@ -43,8 +44,11 @@ pub struct Runs {
 
 impl Runs {
     pub fn load(sources: &[PathBuf]) -> Result<Self> {
-        let (mut runs, mut plans, mut seeds) = (Self::default(), Vec::new(), BTreeMap::new());
-        let (mut seen, mut hidden) = (HashSet::new(), HashMap::new());
+        let mut runs = Self::default();
+        let mut plans = Vec::new();
+        let mut seeds = BTreeMap::new();
+        let mut seen = HashSet::new();
+        let mut hidden = HashMap::new();
         for path in sources {
             let real =
                 path.canonicalize().map_err(|cause| bad_input!("{}: {cause}", path.display()))?;
@@ -66,7 +70,9 @@ impl Runs {
             runs.sources.push(path.clone());
             runs.all.extend(rows.into_iter().map(|row| Run { row, source, is_superseded: false }));
         }
-        runs.settle_attempts()?;
+        let originals = runs.find_originals()?;
+        runs.mark_superseded(&originals);
+        runs.drop_copies(&originals);
         runs.compare_with(&plans);
         Ok(runs)
     }
@@ -83,36 +89,49 @@ impl Runs {
         (is_a_name && source.join(RUNS_FOLDER).is_dir()).then_some((source, id))
     }
 
-    /// Drops a run that an earlier source had too, and marks those that were run again.
-    fn settle_attempts(&mut self) -> Result<()> {
-        let (mut first_copies, mut last_attempts) = (HashMap::new(), HashMap::new());
+    /// For each run, the index of its first copy among the sources.
+    fn find_originals(&self) -> Result<Vec<usize>> {
+        let mut first_copies = HashMap::new();
         let mut originals = Vec::new();
-        for (index, run @ Run { row, .. }) in self.all.iter().enumerate() {
-            let identity =
-                row.run_id.as_ref().zip(row.started.as_ref()).map(|it| (it, &row.task, &row.model));
-            let original = identity.map_or(index, |it| *first_copies.entry(it).or_insert(index));
+        for (index, run) in self.all.iter().enumerate() {
+            let row = &run.row;
+            let original = match (&row.run_id, &row.started) {
+                (Some(id), Some(started)) => {
+                    *first_copies.entry((id, started, row.task, row.model)).or_insert(index)
+                }
+                _ => index,
+            };
             let first = &self.all[original];
             if (first.row.outcome, first.row.passed_on) != (row.outcome, row.passed_on) {
                 return Err(bad_input!(
                     "{} and {} disagree on the run {}; if one was scored again, name only that",
                     self.sources[first.source].display(),
                     self.sources[run.source].display(),
-                    row.run_id.as_deref().unwrap_or_default()
+                    row.id()
                 ));
             }
             originals.push(original);
-            let last = last_attempts.entry(run.cell()).or_insert(row.attempt);
-            *last = row.attempt.max(*last);
         }
-        let is_superseded =
-            |(run, _): &(&Run, &usize)| run.row.attempt < last_attempts[&run.cell()];
-        let superseded = Vec::from_iter(
-            self.all.iter().zip(&originals).filter(is_superseded).map(|(_, original)| *original),
-        );
-        superseded.into_iter().for_each(|index| self.all[index].is_superseded = true);
-        let mut places = originals.into_iter().enumerate();
-        self.all.retain(|_| places.next().is_some_and(|(index, original)| index == original));
-        Ok(())
+        Ok(originals)
+    }
+
+    /// A run is superseded if it is so in any source that has a copy of it.
+    fn mark_superseded(&mut self, originals: &[usize]) {
+        let mut scopes = HashMap::<_, LastAttempts>::new();
+        for (index, run) in self.all.iter().enumerate() {
+            scopes.entry(run.scope()).or_default().add(run.row.cell(), run.row.attempt, index);
+        }
+        for (index, &original) in originals.iter().enumerate() {
+            let run = &self.all[index];
+            if !scopes[&run.scope()].counts(&run.row.cell(), run.row.attempt) {
+                self.all[original].is_superseded = true;
+            }
+        }
+    }
+
+    fn drop_copies(&mut self, originals: &[usize]) {
+        let mut places = originals.iter().enumerate();
+        self.all.retain(|_| places.next().is_some_and(|(index, original)| index == *original));
     }
 
     fn compare_with(&mut self, plans: &[Plan]) {

@@ -1,7 +1,7 @@
 //! One table, and the ways of writing it. Whatever a cell holds stays text in each.
 
-use super::field::inert;
 use super::statistics::Rate;
+use crate::results::record::inert;
 use crate::util::text;
 use anyhow::Result;
 use std::io::Write;

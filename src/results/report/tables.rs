@@ -2,9 +2,9 @@
 
 use super::Report;
 use super::groups::{Group, rank_of};
-use super::row::Row;
 use super::source::Runs;
 use super::table::{Cell, Column, Table};
+use crate::results::record::Row;
 use crate::util::text;
 use std::collections::{BTreeMap, BTreeSet};
 

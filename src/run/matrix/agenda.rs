@@ -1,7 +1,7 @@
 //! The runs that are still to be made, and the order in which they start.
 
 use super::Matrix;
-use crate::results::record::{Cell, Ledger, ListedTask, Plan, Prospect};
+use crate::results::record::{Cell, CellState, Ledger, ListedTask, Plan};
 use std::collections::{HashSet, VecDeque};
 
 /// An attempt that is due. The task and the model are places in the matrix's lists.
@@ -33,10 +33,10 @@ impl Agenda {
         for (model, choice) in matrix.models.iter().enumerate() {
             for repeat in 1..=matrix.repeats {
                 for &(task, key) in &tasks {
-                    match ledger.prospect(&Cell::new(key, &choice.name, repeat)) {
-                        Prospect::Finished => agenda.finished += 1,
-                        Prospect::GivenUp => agenda.given_up += 1,
-                        Prospect::Due { attempt } => {
+                    match ledger.state_of(&Cell::new(key, &choice.name, repeat)) {
+                        CellState::Finished => agenda.finished += 1,
+                        CellState::GivenUp => agenda.given_up += 1,
+                        CellState::Due { attempt } => {
                             agenda.queues[model].push_back(Turn { repeat, task, model, attempt })
                         }
                     }

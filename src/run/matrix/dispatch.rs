@@ -2,7 +2,7 @@
 
 use super::{Agenda, Matrix, Turn};
 use crate::model::Spending;
-use crate::results::record::{EndReason, Entry, Ledger, Outcome, ResultsFolder, RunRecord};
+use crate::results::record::{EndReason, Ledger, Outcome, ResultsFolder, Row, RunRecord};
 use crate::util::progress;
 use anyhow::{Context, Result, anyhow};
 use futures_util::StreamExt;
@@ -43,7 +43,7 @@ pub struct Status<'a> {
     pub ledger: &'a Ledger,
     pub spending: &'a Spending,
     /// The run that has just ended, if that is the news.
-    pub ended: Option<&'a Entry>,
+    pub ended: Option<&'a Row>,
 }
 
 pub struct Dispatcher<'a> {
@@ -99,7 +99,7 @@ impl Dispatcher<'_> {
             }
             let waiting = if may_start { self.waiting() } else { 0 };
             let (ledger, spending) = (&self.folder.results().ledger, &*self.spending);
-            let ended = ledger.entries().last().filter(|_| has_ended);
+            let ended = ledger.rows().last().filter(|_| has_ended);
             show(&Status {
                 total,
                 done,

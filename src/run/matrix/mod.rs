@@ -10,8 +10,8 @@ pub use dispatch::{Dispatcher, Status, Stop};
 
 use crate::model::{ModelChoice, Spending};
 use crate::results::record::{
-    Cell, End, ListedTask, Plan, Platform, Prospect, Protocol, Results, ResultsFolder, RunIdentity,
-    RunRecord, RunSetup, Shard, Trace, Unavailable,
+    Cell, CellState, End, ListedTask, Plan, Platform, Protocol, Results, ResultsFolder,
+    RunIdentity, RunRecord, RunSetup, Shard, Trace, Unavailable,
 };
 use crate::run::attempt::{self, Attempt, Limits, Prompts, Setting};
 use crate::run::drivers::agent::Agent;
@@ -123,7 +123,7 @@ impl Matrix {
         let is_open = |repeat: &u32| {
             let cell = Cell::new(self.tasks[0].key(), &self.models[0].name, *repeat);
             stored
-                .is_none_or(|stored| matches!(stored.ledger.prospect(&cell), Prospect::Due { .. }))
+                .is_none_or(|stored| matches!(stored.ledger.state_of(&cell), CellState::Due { .. }))
         };
         (1..u32::MAX).find(is_open).unwrap_or(u32::MAX)
     }

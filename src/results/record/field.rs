@@ -1,6 +1,6 @@
 //! What a column can hold, and its text in a CSV that a spreadsheet may have saved.
 
-use crate::results::record::{Outcome, Protocol};
+use super::{Outcome, Protocol};
 use crate::util::format::Format;
 use crate::util::text;
 use serde::Deserialize;

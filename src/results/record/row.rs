@@ -1,11 +1,13 @@
 //! One attempt, as a line of `runs.jsonl` or a row of a CSV gives it. Both have the same columns.
+//!
+//! The type is flat, which makes it many times quicker to read than a nested one.
 
 use super::field::{AMOUNTS, Field, Json, Notation};
-use crate::results::record::{Outcome, Protocol};
+use super::{Cell, EndReason, Outcome, Protocol};
 use crate::util::format::Format;
 use crate::util::text;
 use serde::Deserialize;
-
+use serde::de::value::{Error, StrDeserializer};
 use std::collections::BTreeMap;
 use ustr::Ustr;
 
@@ -108,6 +110,24 @@ columns! {
 }
 
 impl Row {
+    /// Empty only for a row of someone else's CSV.
+    pub fn id(&self) -> &str {
+        self.run_id.as_deref().unwrap_or_default()
+    }
+
+    pub fn cell(&self) -> Cell {
+        Cell { model: self.model, task: self.task, seed: self.seed, repeat: self.repeat }
+    }
+
+    /// `None` unless it is a reason that this version gives. A CSV may hold any text there.
+    pub fn known_end_reason(&self) -> Option<EndReason> {
+        EndReason::deserialize(StrDeserializer::<Error>::new(&self.end_reason?)).ok()
+    }
+
+    pub fn is_starved(&self) -> bool {
+        self.starved == Some(true)
+    }
+
     pub fn is_scored(&self) -> bool {
         self.outcome != Outcome::Quarantined
     }
