@@ -110,7 +110,7 @@ GUARDS = {
     "PID namespace": (
         "killed_harnesses_leave_no_vm",
         JAILED,
-        [UNCHECKED, ("src/sandbox/process/cell.rs", "CloneFlags::CLONE_NEWPID | ", "")],
+        [UNCHECKED, ("src/sandbox/process/enclosure.rs", "CloneFlags::CLONE_NEWPID | ", "")],
     ),
     "own user": (
         "the_evidence_is_what",
@@ -120,7 +120,7 @@ GUARDS = {
     "network namespace": (
         "the_evidence_is_what",
         BOTH,
-        [("src/sandbox/process/cell.rs", "CloneFlags::CLONE_NEWNET | ", "")],
+        [("src/sandbox/process/enclosure.rs", "CloneFlags::CLONE_NEWNET | ", "")],
     ),
     "cgroup limits": (
         "the_evidence_is_what",

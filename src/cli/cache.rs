@@ -1,7 +1,7 @@
 //! `crackmebench cache`.
 
 use super::output;
-use crate::sandbox::{Cache, Holding, ImageSource};
+use crate::sandbox::{Cache, DiskUsage, ImageSource};
 use crate::util::text;
 use anyhow::Result;
 use indicatif::HumanBytes;
@@ -30,30 +30,30 @@ pub fn run(Arguments { prune, unnamed_images, json }: Arguments) -> Result<ExitC
     let named = unnamed_images.then(|| named_parts(&cache)).transpose()?;
     let keep =
         |entry: &Path| named.as_ref().is_none_or(|named| named.iter().any(|part| part == entry));
-    let total = |holdings: &[Holding]| holdings.iter().map(|holding| holding.bytes).sum::<u64>();
-    let (mut holdings, mut freed_bytes) = (cache.holdings(&keep)?, None);
+    let total = |usages: &[DiskUsage]| usages.iter().map(|usage| usage.bytes).sum::<u64>();
+    let (mut usages, mut freed_bytes) = (cache.disk_usage(&keep)?, None);
     if prune {
         cache.prune(&keep)?;
-        let before = std::mem::replace(&mut holdings, cache.holdings(&keep)?);
-        freed_bytes = Some(total(&before).saturating_sub(total(&holdings)));
+        let before = std::mem::replace(&mut usages, cache.disk_usage(&keep)?);
+        freed_bytes = Some(total(&before).saturating_sub(total(&usages)));
     }
-    let bytes = total(&holdings);
-    let prunable_bytes = holdings.iter().map(|holding| holding.prunable_bytes).sum();
+    let bytes = total(&usages);
+    let prunable_bytes = usages.iter().map(|usage| usage.prunable_bytes).sum();
     if json {
         output::json(&json!({
             "folder": cache.root().to_string_lossy(), "bytes": bytes, "prunable_bytes": prunable_bytes,
-            "freed_bytes": freed_bytes, "kinds": holdings,
+            "freed_bytes": freed_bytes, "kinds": usages,
         }))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let row = |holding: &Holding| {
+    let row = |usage: &DiskUsage| {
         let [size, prunable] =
-            [holding.bytes, holding.prunable_bytes].map(|bytes| HumanBytes(bytes).to_string());
-        [holding.kind.to_string(), holding.entries.to_string(), size, prunable]
+            [usage.bytes, usage.prunable_bytes].map(|bytes| HumanBytes(bytes).to_string());
+        [usage.kind.to_string(), usage.entries.to_string(), size, prunable]
     };
     output::table(
         ["kind", "entries", "size", "prunable"],
-        holdings.iter().filter(|it| it.entries > 0).map(row),
+        usages.iter().filter(|it| it.entries > 0).map(row),
     )?;
     let outlook = match freed_bytes {
         Some(freed) => format!("Freed {}.", HumanBytes(freed)),

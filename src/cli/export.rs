@@ -18,7 +18,7 @@ pub struct Arguments {
     #[arg(value_name = "DIR")]
     results: PathBuf,
     #[arg(long, value_name = "KIND")]
-    format: Format,
+    format: ExportFormat,
     /// A new or empty folder
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ExportFormat {
     /// Logs for Inspect
     Inspect,
     /// A trajectory for each attempt
@@ -42,10 +42,10 @@ pub async fn run(Arguments { results, format, out, options }: Arguments) -> Resu
     let original = Original::read(&results)?;
     let folder = NewFolder::at(&out).blame("--out")?;
     match format {
-        Format::Inspect => convert(results, export::inspect, folder).await?,
-        Format::Atif => convert(results, export::atif, folder).await?,
-        Format::Croissant => convert(results, export::croissant, folder).await?,
-        Format::Review => {
+        ExportFormat::Inspect => convert(results, export::inspect, folder).await?,
+        ExportFormat::Atif => convert(results, export::atif, folder).await?,
+        ExportFormat::Croissant => convert(results, export::croissant, folder).await?,
+        ExportFormat::Review => {
             let sandboxes = options.sandboxes(&original).await?;
             let mut tasks = Tasks::new(&original, &sandboxes, &options.suites);
             crate::run::review::write(&results, &mut tasks, folder.path()).await?;
@@ -53,11 +53,13 @@ pub async fn run(Arguments { results, format, out, options }: Arguments) -> Resu
         }
     }
     progress::note(match format {
-        Format::Inspect | Format::Atif => {
+        ExportFormat::Inspect | ExportFormat::Atif => {
             "Traces show solutions, so publishing them spends their seeds."
         }
-        Format::Croissant => "Before you publish it, fill in its creator, license, citeAs and url.",
-        Format::Review => {
+        ExportFormat::Croissant => {
+            "Before you publish it, fill in its creator, license, citeAs and url."
+        }
+        ExportFormat::Review => {
             "It holds the seeds, the oracles, and any binaries of other authors; mind their licences."
         }
     });

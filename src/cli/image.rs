@@ -95,7 +95,7 @@ async fn build(
                 "--from needs an image that has a recipe here; leave it out, or name the recipe"
             ));
         };
-        ToolImage::adopt(cache, recipe, &built).await?;
+        ToolImage::import_built(cache, recipe, &built).await?;
     }
     let files = GuestFiles::prepare(cache, &options::programs()?, &source).await?;
     if let (Some(_), ImageSource::Recipe(recipe)) = (recipe, &source) {

@@ -7,7 +7,7 @@ use crate::results::record::{
     MATRIX_FILE, Outcome, Plan, Protocol, Results, ResultsFolder, RunRecord,
 };
 use crate::run::drivers::mcp::Client;
-use crate::run::matrix::{Agenda, Matrix, Turn};
+use crate::run::matrix::{Agenda, DueRun, Matrix};
 use crate::sandbox::Sandboxes;
 use crate::task::suite::Selection;
 use crate::util::progress;
@@ -42,13 +42,13 @@ pub async fn run(arguments: Arguments, signalled: &CancellationToken) -> Result<
     // A client gives a server only seconds to answer, and the first build takes minutes.
     let mut client = Client::serve(signalled)?;
     let begun = client.gone().run_until_cancelled_owned(arguments.begin(&mut client, stored));
-    let Some((matrix, turn, mut folder)) = begun.await.transpose()?.flatten() else {
+    let Some((matrix, due, mut folder)) = begun.await.transpose()?.flatten() else {
         progress::note("The client left before a run began, so nothing was stored.");
         return Ok(ExitCode::SUCCESS);
     };
     let never = CancellationToken::new();
     let record = matrix
-        .conduct_under(turn, &mut folder, &never, async |attempt| client.drive(attempt).await)
+        .run_with_driver(due, &mut folder, &never, async |attempt| client.drive(attempt).await)
         .await?;
     drop(matrix);
 
@@ -83,7 +83,7 @@ impl Arguments {
         &self,
         client: &mut Client,
         stored: Option<Results>,
-    ) -> Result<Option<(Matrix, Turn, ResultsFolder)>> {
+    ) -> Result<Option<(Matrix, DueRun, ResultsFolder)>> {
         let sandboxes = self.vm.sandboxes().await?.pooled();
         self.prepare(&sandboxes, stored.as_ref()).await?;
         progress::note("Ready. The first call of a tool starts the clock.");
@@ -96,19 +96,19 @@ impl Arguments {
         Ok(None)
     }
 
-    async fn take_folder(&self, sandboxes: &Sandboxes) -> Result<(Matrix, Turn, ResultsFolder)> {
+    async fn take_folder(&self, sandboxes: &Sandboxes) -> Result<(Matrix, DueRun, ResultsFolder)> {
         let mut opened = ResultsFolder::open(&self.results_dir)?;
         opened.iter_mut().try_for_each(ResultsFolder::recover)?;
         let stored = opened.as_ref().map(ResultsFolder::results);
-        let (matrix, plan, turn) = self.prepare(sandboxes, stored).await?;
-        Ok((matrix, turn, ResultsFolder::with_plan(opened, &self.results_dir, plan)?))
+        let (matrix, plan, due) = self.prepare(sandboxes, stored).await?;
+        Ok((matrix, due, ResultsFolder::with_plan(opened, &self.results_dir, plan)?))
     }
 
     async fn prepare(
         &self,
         sandboxes: &Sandboxes,
         stored: Option<&Results>,
-    ) -> Result<(Matrix, Plan, Turn)> {
+    ) -> Result<(Matrix, Plan, DueRun)> {
         let models = vec![ModelChoice::outsider(&self.name, Protocol::Mcp)];
         let (prompts, limits) = (self.options.prompts()?, self.options.limits());
         let mut matrix = Matrix::new(sandboxes.clone(), models, prompts, 1, limits);
@@ -118,8 +118,8 @@ impl Arguments {
         let plan = run::plan(&matrix, None, stored, &self.results_dir)?;
         let agenda = Agenda::new(&matrix, &plan, &stored.unwrap_or(&Results::default()).ledger);
         matrix.check_tasks(&agenda).await?;
-        let turn = *agenda.turns().next().context("no run is due")?;
-        Ok((matrix, plan, turn))
+        let due = *agenda.due_runs().next().context("no run is due")?;
+        Ok((matrix, plan, due))
     }
 }
 

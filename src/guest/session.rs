@@ -1,9 +1,9 @@
 //! Answers the host's requests, one connection at a time.
 
 use super::channel::Listener;
+use super::command::RunningCommand;
 use super::descriptor::Descriptor;
 use super::outbox::Outbox;
-use super::process::Process;
 use super::reaper::Reaper;
 use super::{attach, cgroup, files, submissions, warm};
 use crate::protocol::{Codec, Ending, Event, ProcessEvent, ProcessId, Request, VERSION};
@@ -43,7 +43,7 @@ async fn write_events(connection: Descriptor, events: &mut mpsc::Receiver<Event>
 struct Guest {
     outbox: Outbox,
     reaper: Reaper,
-    processes: HashMap<ProcessId, Process>,
+    processes: HashMap<ProcessId, RunningCommand>,
     /// One for each live process; yields the process's id.
     tasks: JoinSet<ProcessId>,
 }
@@ -75,21 +75,23 @@ impl Guest {
                 return Ok(Some(Event::Welcome { version: VERSION, nonce }));
             }
             Request::Spawn(id, spawn) => {
-                return Ok(match Process::start(id, &spawn, &self.reaper, self.outbox.clone()) {
-                    Ok((process, task)) => {
-                        self.processes.insert(id, process);
-                        self.tasks.spawn(task);
-                        None
-                    }
-                    Err(error) => {
-                        cgroup::remove_if_empty(id);
-                        let ending = Ending::NotStarted(error.to_string());
-                        Some(Event::Process(id, ProcessEvent::Exit(ending)))
-                    }
-                });
+                return Ok(
+                    match RunningCommand::start(id, &spawn, &self.reaper, self.outbox.clone()) {
+                        Ok((process, task)) => {
+                            self.processes.insert(id, process);
+                            self.tasks.spawn(task);
+                            None
+                        }
+                        Err(error) => {
+                            cgroup::remove_if_empty(id);
+                            let ending = Ending::NotStarted(error.to_string());
+                            Some(Event::Process(id, ProcessEvent::Exit(ending)))
+                        }
+                    },
+                );
             }
             Request::Input(id, bytes) => return self.control(id, |process| process.input(bytes)),
-            Request::CloseInput(id) => return self.control(id, Process::close_input),
+            Request::CloseInput(id) => return self.control(id, RunningCommand::close_input),
             Request::Resize(id, size) => return self.control(id, |process| process.resize(size)),
             Request::ReadFile { path } => return Ok(Some(Event::File(files::read(&path)?))),
             Request::WriteFile { path, executable, bytes } => {
@@ -112,7 +114,7 @@ impl Guest {
     fn control(
         &mut self,
         id: ProcessId,
-        action: impl FnOnce(&mut Process),
+        action: impl FnOnce(&mut RunningCommand),
     ) -> Result<Option<Event>> {
         if let Some(process) = self.processes.get_mut(&id) {
             action(process);

@@ -123,7 +123,7 @@ fn add(
         Ok(())
     })?;
     for (run_id, line) in &lines {
-        folder.adopt(source, run_id, line)?;
+        folder.import_run(source, run_id, line)?;
     }
     merged.added += lines.len();
     step.finish(&format!("{} runs", lines.len()));

@@ -38,7 +38,7 @@ pub async fn write(results: &Path, tasks: &mut Tasks<'_>, out: &Path) -> Result<
     let runs = Runs::load(&[out.to_owned()])?;
     Report::of(&runs)?.write(&runs, &out.join(REPORT_FOLDER))?;
     files::write(&out.join(README.0), README.1)?;
-    folder.vouch_for(
+    folder.add_to_manifest(
         &[files::list_all(&out.join(SUITES_FOLDER))?, vec![out.join(README.0)]].concat(),
     )?;
     folder.close()

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 const SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
 const FOLDER: &str = "slurm";
 
-pub struct Submission<'a> {
+pub struct JobArray<'a> {
     pub results: &'a Path,
     pub shards: u32,
     /// The user's, which win over the defaults.
@@ -34,13 +34,13 @@ pub fn own_number() -> Result<u32> {
     number.ok_or_else(|| bad_input!("this is no job of a Slurm array"))
 }
 
-impl Submission<'_> {
+impl JobArray<'_> {
     pub fn log_folder(&self) -> PathBuf {
         self.results.join(FOLDER)
     }
 
     /// Asks Slurm whether it would take the array.
-    pub async fn rehearse(&self) -> Result<()> {
+    pub async fn validate(&self) -> Result<()> {
         let mut sbatch = self.sbatch(&self.array_options(), "shard-%a.log")?;
         ask(sbatch.args(["--test-only", "--wrap=true"])).await.map(drop)
     }

@@ -125,7 +125,7 @@ impl Sandbox {
         let mut process = self.spawn(command.spawn, command.timeout).await?;
         let mut outputs = [Captured::default(), Captured::default()];
         let (mut steps, mut prompts) =
-            (Some(command.input.into_iter().peekable()), Prompts::default());
+            (Some(command.input.into_iter().peekable()), PromptSearch::default());
         let mut exceeded = BTreeSet::new();
         loop {
             while let Some(remaining) = &mut steps {
@@ -167,9 +167,9 @@ impl Sandbox {
 
 /// For each stream, the first place at which the awaited prompt could still start.
 #[derive(Default)]
-struct Prompts([usize; 2]);
+struct PromptSearch([usize; 2]);
 
-impl Prompts {
+impl PromptSearch {
     /// Looks for `prompt`, and moves past it if it is there.
     fn consume(&mut self, prompt: &[u8], outputs: &[Captured; 2]) -> bool {
         prompt.is_empty()

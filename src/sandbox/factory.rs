@@ -20,7 +20,7 @@ use tokio::time::timeout;
 const START_TIMEOUT: Duration = Duration::from_secs(180);
 const WARM_TIMEOUT: Duration = Duration::from_secs(900);
 /// A VMM that fails closes its sockets a moment before it has said why.
-const LAST_WORDS_TIME: Duration = Duration::from_secs(1);
+const LAST_OUTPUT_TIME: Duration = Duration::from_secs(1);
 
 pub struct Factory {
     pub launcher: Arc<Launcher>,
@@ -49,7 +49,7 @@ impl Factory {
     }
 
     pub async fn boot(&self) -> Result<Sandbox> {
-        self.admit(self.start(Start::Boot, START_TIMEOUT).await?)
+        self.check_evidence(self.start(Start::Boot, START_TIMEOUT).await?)
     }
 
     /// After a failure, the snapshot is checked again and there is one more try.
@@ -59,11 +59,11 @@ impl Factory {
             Ok(sandbox) => sandbox,
             Err(error) => {
                 progress::note(format!("warning: {error:#}"));
-                self.doubt(&snapshot).await;
+                self.forget_snapshot(&snapshot).await;
                 self.restore_from(&*self.snapshot().await?).await?
             }
         };
-        self.admit(sandbox)
+        self.check_evidence(sandbox)
     }
 
     async fn restore_from(&self, snapshot: &Snapshot) -> Result<Sandbox> {
@@ -73,7 +73,7 @@ impl Factory {
         Ok(sandbox)
     }
 
-    async fn doubt(&self, snapshot: &Arc<Snapshot>) {
+    async fn forget_snapshot(&self, snapshot: &Arc<Snapshot>) {
         let mut held = self.held.lock().await;
         if matches!(&*held, Held::Snapshot(current) if Arc::ptr_eq(current, snapshot)) {
             *held = Held::Nothing;
@@ -105,11 +105,12 @@ impl Factory {
 
     async fn boot_and_warm(&self) -> Result<Vm> {
         let step = Step::start("Booting a VM for the snapshot");
-        let mut sandbox = self.admit(self.start(Start::BootToSave, START_TIMEOUT).await?)?;
+        let mut sandbox =
+            self.check_evidence(self.start(Start::BootToSave, START_TIMEOUT).await?)?;
         step.detail("reading the tools");
         let warmed = sandbox.request(Request::Warm, WARM_TIMEOUT).await?;
         ensure!(matches!(warmed, Event::Done), "the guest did not read its tools");
-        sandbox.rehearse().await?;
+        sandbox.run_no_op().await?;
         let Sandbox { vm, link, .. } = sandbox;
         let vm = vm.context("there is no VM to save")?;
         vm.save().await?;
@@ -127,13 +128,13 @@ impl Factory {
             Ok(Err(error)) => error,
             Err(_) => anyhow!("no answer in {} s", patience.as_secs()),
         };
-        let failure = match vm.end_within(LAST_WORDS_TIME).await {
+        let failure = match vm.end_within(LAST_OUTPUT_TIME).await {
             Some(Ok(status)) => anyhow!("the VMM ended ({status})"),
             _ => failure,
         };
         let failed =
             if let Start::Restore(_) = start { "was not restored" } else { "did not boot" };
-        let message = format!("the VM {failed}: {failure:#}\n{}", vm.last_words());
+        let message = format!("the VM {failed}: {failure:#}\n{}", vm.last_output());
         Err(anyhow!("{}", message.trim_end()))
     }
 
@@ -157,7 +158,7 @@ impl Factory {
         ended.run_until_cancelled(reach).await.unwrap_or_else(|| Err(anyhow!("the VMM ended")))
     }
 
-    fn admit(&self, sandbox: Sandbox) -> Result<Sandbox> {
+    fn check_evidence(&self, sandbox: Sandbox) -> Result<Sandbox> {
         self.require(&sandbox.evidence)?;
         Ok(sandbox)
     }

@@ -37,7 +37,7 @@ pub use vm::VmSize;
 pub use terminal::{StdinReader, TerminalEvent, TerminalFilter, TerminalSession};
 
 // What VMs boot from, and where that is kept.
-pub use cache::{Cache, Holding, Kind};
+pub use cache::{Cache, DiskUsage, Kind};
 pub use image::{DEFAULT_IMAGE, GuestFiles, ImageSource, Recipe};
 pub use image::{Kernel, ListedTool, StoredImage, ToolImage};
 pub use vm::{Release, firecracker_files};
@@ -112,7 +112,7 @@ impl Sandbox {
 
     /// A VM's first command faults in the memory that every command uses, and under emulation has
     /// its code translated. This one does nothing else.
-    async fn rehearse(&mut self) -> Result<(), Fault> {
+    async fn run_no_op(&mut self) -> Result<(), Fault> {
         let mut command = Command::shell("/bin/true", link::PATIENCE);
         command.spawn.folder = "/".to_owned();
         self.run(command).await.map(drop)

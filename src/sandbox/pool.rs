@@ -20,7 +20,7 @@ impl Pool {
             while let Ok(place) = places.reserve().await {
                 let mut sandbox = factory.restore().await.ok();
                 if let Some(restored) = &mut sandbox
-                    && restored.rehearse().await.is_err()
+                    && restored.run_no_op().await.is_err()
                 {
                     sandbox = None;
                 }

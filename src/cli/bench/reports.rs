@@ -12,7 +12,7 @@ const BROWSER_TIMEOUT: Duration = Duration::from_secs(300);
 const BROWSER_FLAGS: &str = "--headless --disable-gpu --no-first-run --disable-background-networking \
                              --disable-component-update --disable-sync --dump-dom";
 
-pub fn make_up(folder: &Path, example: &RunRecord, runs: u32) -> Result<()> {
+pub fn write_synthetic_runs(folder: &Path, example: &RunRecord, runs: u32) -> Result<()> {
     let mut record = example.clone();
     files::create_private_folder(folder)?;
     files::write_with(&folder.join(RUNS_FILE), |file| {

@@ -82,11 +82,11 @@ pub async fn measure(sandboxes: &Sandboxes, task: &str, runs: u32) -> Result<Sca
     step.finish("done");
 
     let (step, made_up) = (Step::start("Reporting"), folder.path().join("made-up"));
-    reports::make_up(&made_up, &example, resumed_runs)?;
+    reports::write_synthetic_runs(&made_up, &example, resumed_runs)?;
     take_peak_mib()?;
     let (tables_seconds, tables_peak_memory_mib) =
         (reports::time_the_tables(&made_up)?, take_peak_mib()?);
-    reports::make_up(&made_up, &example, runs)?;
+    reports::write_synthetic_runs(&made_up, &example, runs)?;
     let page_seconds = reports::time_the_page(&made_up).await;
     step.finish(
         &page_seconds

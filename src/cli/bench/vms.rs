@@ -58,7 +58,7 @@ pub async fn measure(
     step.finish(&format!("{rounds} rounds"));
 
     let step = Step::start("Measuring memory and reads");
-    bench.weigh().await?;
+    bench.measure_memory_and_reads().await?;
     step.finish("done");
     Ok(bench.figures)
 }
@@ -148,7 +148,7 @@ impl<'a> Bench<'a> {
     }
 
     /// All are alive at once, so each bears a like share of the programs that they have in common.
-    async fn weigh(&mut self) -> Result<()> {
+    async fn measure_memory_and_reads(&mut self) -> Result<()> {
         let (mut cold, mut clones) = (self.start_and_echo(true).await?, Vec::new());
         for _ in 0..CLONES {
             clones.push(self.start_and_echo(false).await?);

@@ -3,7 +3,7 @@
 use super::Arguments;
 use crate::cli::{FAULT, merge, output};
 use crate::results::record::{MATRIX_FILE, Results, ResultsFolder, Shard};
-use crate::run::slurm::{self, Submission};
+use crate::run::slurm::{self, JobArray};
 use crate::util::error::bad_input;
 use crate::util::{progress, text};
 use anyhow::{Result, ensure};
@@ -42,7 +42,7 @@ pub async fn submit(arguments: Arguments, shards: u32) -> Result<ExitCode> {
     let request = arguments.check().await?;
     let results = &arguments.results_dir;
     check_earlier_runs(results, shards)?;
-    let mut submission = Submission {
+    let mut array_job = JobArray {
         results,
         shards,
         options: &arguments.cluster.sbatch,
@@ -50,12 +50,12 @@ pub async fn submit(arguments: Arguments, shards: u32) -> Result<ExitCode> {
         shard_command: own_command("--slurm-job=shard")?,
         merge_command: own_command("--slurm-job=merge")?,
     };
-    submission.rehearse().await?;
+    array_job.validate().await?;
     // A node that built an image of its own would pay for runs that cannot be merged.
     let image = arguments.vm.guest_files().await?.image.sha256;
     arguments.check_image(&image)?;
     if arguments.image_sha256.is_none() {
-        submission.shard_command.push(format!("--image-sha256={image}").into());
+        array_job.shard_command.push(format!("--image-sha256={image}").into());
     }
     if arguments.dry_run {
         output::line(format!(
@@ -64,10 +64,10 @@ pub async fn submit(arguments: Arguments, shards: u32) -> Result<ExitCode> {
         ))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let [array, merge] = submission.submit().await?;
+    let [array, merge] = array_job.submit().await?;
     output::line(text::plain(format!(
         "Submitted the array {array}, of {shards} shards, and the job {merge}, which merges them.\nLogs: {}\nResults: {}",
-        submission.log_folder().display(),
+        array_job.log_folder().display(),
         results.display()
     )))?;
     Ok(ExitCode::SUCCESS)

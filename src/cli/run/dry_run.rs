@@ -35,8 +35,9 @@ pub fn print(
     let tasks = BTreeSet::from_iter(own.iter().map(|listed| listed.task.as_str()));
     let limit =
         |task: usize| matrix.limits.budget_for(matrix.tasks[task].oracle.task()).time_limit_seconds;
-    let longest =
-        Duration::from_secs(agenda.turns().map(|turn| limit(turn.task)).sum::<u64>() / jobs as u64);
+    let longest = Duration::from_secs(
+        agenda.due_runs().map(|due| limit(due.task)).sum::<u64>() / jobs as u64,
+    );
     let mut lines = vec![
         format!("\nTasks: {}", Vec::from_iter(tasks).join(", ")),
         format!("Seeds: {}. Repeats: {}.", plan.seeds.len(), matrix.repeats),

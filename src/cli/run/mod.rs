@@ -65,7 +65,7 @@ pub async fn run(mut arguments: Arguments, stop: &Stop) -> Result<ExitCode> {
     signals::refuse_suspension()?;
     let matrix = Arc::new(matrix);
     if is_a_person {
-        person::sit(&matrix, &agenda, &mut folder, stop).await?;
+        person::run_all(&matrix, &agenda, &mut folder, stop).await?;
     } else {
         let mut view = live::View::start(&matrix, &agenda, jobs, stop);
         let dispatcher = Dispatcher {

@@ -8,15 +8,15 @@ use crate::util::progress;
 use anyhow::Result;
 
 /// One run after another, each when the person is ready for it.
-pub async fn sit(
+pub async fn run_all(
     matrix: &Matrix,
     agenda: &Agenda,
     folder: &mut ResultsFolder,
     stop: &Stop,
 ) -> Result<()> {
     let mut person = Person::at_the_terminal();
-    for (&turn, number) in agenda.turns().zip(1..) {
-        let task = matrix.tasks[turn.task].oracle.task();
+    for (&due, number) in agenda.due_runs().zip(1..) {
+        let task = matrix.tasks[due.task].oracle.task();
         let seconds = matrix.limits.budget_for(task).time_limit_seconds;
         // A task's id can be a hint, so it too is read on the clock.
         let run = format!("run {number} of {}, with {seconds} s", agenda.due());
@@ -24,7 +24,7 @@ pub async fn sit(
             break;
         }
         let run = matrix
-            .conduct_under(turn, folder, &stop.now, async |attempt| person.drive(attempt).await);
+            .run_with_driver(due, folder, &stop.now, async |attempt| person.drive(attempt).await);
         progress::note(format!("\n{}", summary::of_run(&run.await?)));
     }
     folder.close()

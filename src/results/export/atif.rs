@@ -1,6 +1,6 @@
 //! ATIF trajectories, one for each attempt. Version 1.6 covers text, and older readers take it.
 
-use super::transcript::{TOOL, Transcript, Turn};
+use super::transcript::{Exchange, TOOL, Transcript};
 use crate::results::report::Runs;
 use crate::util::files;
 use anyhow::Result;
@@ -39,7 +39,7 @@ pub fn write(runs: &Runs, out: &Path) -> Result<()> {
     Ok(())
 }
 
-fn step(turn: &Turn, number: u32) -> Value {
+fn step(turn: &Exchange, number: u32) -> Value {
     let call = turn.command.as_ref().map(|_| format!("call-{number}"));
     let usage = turn.spend.usage;
     json!({

@@ -2,7 +2,7 @@
 //!
 //! A task and seed is a sample, and a repeat is an epoch. A quarantined run has an error and no score.
 
-use super::transcript::{TOOL, Transcript, Turn};
+use super::transcript::{Exchange, TOOL, Transcript};
 use crate::results::record::{EndReason, Outcome, RunRecord, SCORED_SUBMISSIONS, Usage};
 use crate::results::report::{Group, Report, Run, Runs, is_part, splits_of};
 use crate::util::{digest, files, text};
@@ -189,7 +189,7 @@ fn sample(Transcript { record, ended, prompts, turns }: Transcript) -> Value {
     sample
 }
 
-fn describe_output(model: &str, turn: &Turn, message: &Value) -> Value {
+fn describe_output(model: &str, turn: &Exchange, message: &Value) -> Value {
     let stop_reason = match turn.command {
         _ if turn.is_refused => "content_filter",
         Some(_) => "tool_calls",

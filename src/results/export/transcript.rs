@@ -17,11 +17,11 @@ pub struct Transcript {
     pub ended: Timestamp,
     /// The system's and the task's. Absent if no VM started.
     pub prompts: Option<[String; 2]>,
-    pub turns: Vec<Turn>,
+    pub turns: Vec<Exchange>,
 }
 
 #[derive(Default)]
-pub struct Turn {
+pub struct Exchange {
     pub time: Timestamp,
     pub reply: String,
     pub is_refused: bool,
@@ -48,20 +48,20 @@ impl Transcript {
         for line in stored.lines {
             transcript.ended = line.time;
             if transcript.begins_a_turn_unseen(&line.event) {
-                transcript.turns.push(Turn { time: line.time, ..Turn::default() });
+                transcript.turns.push(Exchange { time: line.time, ..Exchange::default() });
             }
             match (line.event, transcript.turns.last_mut()) {
                 (Event::Prompt { system, user, .. }, _) => {
                     transcript.prompts = Some([system, user])
                 }
                 (Event::ModelReply { text, form, duration_seconds, spend, .. }, _) => {
-                    transcript.turns.push(Turn {
+                    transcript.turns.push(Exchange {
                         time: line.time,
                         reply: text,
                         is_refused: form == ReplyForm::Refused,
                         model_seconds: duration_seconds,
                         spend,
-                        ..Turn::default()
+                        ..Exchange::default()
                     })
                 }
                 (Event::Command { command, reason, .. }, Some(turn)) => {
@@ -92,7 +92,7 @@ impl Transcript {
     }
 }
 
-impl Turn {
+impl Exchange {
     /// What the model was told. For the last command, which it never heard of, that is its output.
     pub fn outcome(&self) -> Option<String> {
         let output =

@@ -162,13 +162,13 @@ impl ResultsFolder {
     }
 
     /// Returns the folder for the run's trace.
-    pub fn make_room_for(&mut self, run_id: &str) -> Result<PathBuf> {
+    pub fn prepare_run_folder(&mut self, run_id: &str) -> Result<PathBuf> {
         self.manifest()?;
         Ok(self.run_folder(run_id))
     }
 
     pub fn begin_run(&mut self, setup: RunSetup) -> Result<Trace> {
-        Trace::create(self.make_room_for(&setup.identity.run_id)?, setup)
+        Trace::create(self.prepare_run_folder(&setup.identity.run_id)?, setup)
     }
 
     /// Adds a run whose files are complete.
@@ -177,8 +177,8 @@ impl ResultsFolder {
     }
 
     /// Adds a run of the folder `source`, with the `line` that it has there.
-    pub fn adopt(&mut self, source: &Path, run_id: &str, line: &str) -> Result<()> {
-        let folder = self.make_room_for(run_id)?;
+    pub fn import_run(&mut self, source: &Path, run_id: &str, line: &str) -> Result<()> {
+        let folder = self.prepare_run_folder(run_id)?;
         files::copy_folder(&source.join(RUNS_FOLDER).join(run_id), &folder)?;
         files::sync(&folder)?;
         self.append_line(line)
@@ -193,7 +193,7 @@ impl ResultsFolder {
     }
 
     /// Lists files that belong to no run. They stay listed until the folder is next written to.
-    pub fn vouch_for(&mut self, files: &[PathBuf]) -> Result<()> {
+    pub fn add_to_manifest(&mut self, files: &[PathBuf]) -> Result<()> {
         self.manifest()?.add(files)
     }
 

@@ -126,7 +126,7 @@ impl Plan {
     }
 
     /// Each task with the number of its shard. They are dealt in a fixed order, so every host agrees.
-    fn dealt(&self) -> Vec<(&ListedTask, u32)> {
+    fn tasks_with_shards(&self) -> Vec<(&ListedTask, u32)> {
         let count = self.shard.map_or(1, Shard::count);
         let (mut seeded, seedless): (Vec<_>, Vec<_>) =
             self.tasks.iter().partition(|listed| listed.seed.is_some());
@@ -143,7 +143,7 @@ impl Plan {
     /// Those of this folder's shard.
     pub fn own_tasks(&self) -> Vec<&ListedTask> {
         let own = self.shard.map_or(1, Shard::number);
-        self.dealt()
+        self.tasks_with_shards()
             .into_iter()
             .filter_map(|(listed, number)| (number == own).then_some(listed))
             .collect()
@@ -213,11 +213,11 @@ impl Plan {
         let mut plan = self.clone();
         plan.extend(wanted)?;
         let numbers = HashMap::<_, _>::from_iter(
-            plan.dealt().into_iter().map(|(it, number)| (it.key(), number)),
+            plan.tasks_with_shards().into_iter().map(|(it, number)| (it.key(), number)),
         );
         // Whichever shard's tasks would move, so that all shards decide alike.
         ensure!(
-            self.dealt()
+            self.tasks_with_shards()
                 .into_iter()
                 .all(|(listed, number)| numbers.get(&listed.key()) == Some(&number)),
             "the tasks differ in a way that would move some to another shard"

@@ -158,7 +158,7 @@ impl Row {
     }
 
     /// A record counts what the harness saw, so its zeros would pass for measurements.
-    fn forget_the_unseen(&mut self) {
+    fn clear_unmeasured_fields(&mut self) {
         if self.protocol() != Protocol::Json && self.usage_complete == Some(false) {
             (self.total_tokens, self.input_tokens, self.output_tokens) = (None, None, None);
             (self.cached_tokens, self.cache_write_tokens, self.reasoning_tokens) =
@@ -194,7 +194,7 @@ impl Row {
         {
             *name = name.to_ascii_lowercase().into();
         }
-        self.forget_the_unseen();
+        self.clear_unmeasured_fields();
         if self.outcome != Outcome::Passed {
             return self
                 .passed_on

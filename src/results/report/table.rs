@@ -11,7 +11,7 @@ pub struct Table {
     pub name: &'static str,
     pub title: String,
     pub columns: Vec<Column>,
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<Vec<TableCell>>,
 }
 
 pub struct Column {
@@ -20,7 +20,7 @@ pub struct Column {
     pub title: String,
 }
 
-pub enum Cell {
+pub enum TableCell {
     Text(String),
     /// With the number of decimals to show. CSV has them all.
     Number(Option<f64>, usize),
@@ -30,7 +30,7 @@ pub enum Cell {
     Fraction(Option<Rate>),
 }
 
-impl Cell {
+impl TableCell {
     pub fn count(count: usize) -> Self {
         Self::Number(Some(count as f64), 0)
     }
@@ -90,12 +90,12 @@ impl Table {
     }
 
     pub fn shown_rows(&self) -> impl Iterator<Item = Vec<String>> {
-        self.rows.iter().map(|row| row.iter().map(Cell::show).collect())
+        self.rows.iter().map(|row| row.iter().map(TableCell::show).collect())
     }
 
     /// For each column, whether it stands to the right.
     pub fn numeric(&self) -> impl Iterator<Item = bool> {
-        self.rows.first().into_iter().flatten().map(|cell| !matches!(cell, Cell::Text(_)))
+        self.rows.first().into_iter().flatten().map(|cell| !matches!(cell, TableCell::Text(_)))
     }
 
     /// The columns of its CSV, each with whether it holds numbers.
@@ -114,7 +114,7 @@ impl Table {
         let mut writer = csv::Writer::from_writer(out);
         writer.write_record(self.csv_columns().into_iter().map(|(key, _)| key))?;
         for row in &self.rows {
-            writer.write_record(row.iter().flat_map(Cell::fields).map(|(_, field)| field))?;
+            writer.write_record(row.iter().flat_map(TableCell::fields).map(|(_, field)| field))?;
         }
         Ok(writer.flush()?)
     }

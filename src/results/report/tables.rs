@@ -3,13 +3,13 @@
 use super::Report;
 use super::groups::{Group, rank_of};
 use super::source::Runs;
-use super::table::{Cell, Column, Table};
+use super::table::{Column, Table, TableCell};
 use crate::results::record::Row;
 use crate::util::text;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A column's key, its title, and its cell.
-type Spec<T> = (&'static str, &'static str, fn(&T) -> Cell);
+type Spec<T> = (&'static str, &'static str, fn(&T) -> TableCell);
 
 fn table<'a, T: 'a>(
     name: &'static str,
@@ -31,12 +31,12 @@ fn table<'a, T: 'a>(
     }
 }
 
-fn text(text: &str) -> Cell {
-    Cell::Text(text.to_owned())
+fn text(text: &str) -> TableCell {
+    TableCell::Text(text.to_owned())
 }
 
-fn whole(number: Option<u64>) -> Cell {
-    Cell::Number(number.map(|number| number as f64), 0)
+fn whole(number: Option<u64>) -> TableCell {
+    TableCell::Number(number.map(|number| number as f64), 0)
 }
 
 const GROUP: [Spec<Group>; 2] =
@@ -64,22 +64,22 @@ impl Report {
     /// The paper's Table 2.
     pub fn aggregates(&self) -> Table {
         let mut specs = Vec::from(GROUP);
-        specs.push(("solved", "Solved", |it| Cell::Fraction(it.intervals.pass_at_3)));
+        specs.push(("solved", "Solved", |it| TableCell::Fraction(it.intervals.pass_at_3)));
         if self.groups.iter().any(|group| group.quarantined > 0) {
-            specs.push(("quarantined", "Excluded", |it| Cell::count(it.quarantined)));
+            specs.push(("quarantined", "Excluded", |it| TableCell::count(it.quarantined)));
             specs.push(("with_quarantined", "Of all", |it| {
-                Cell::Fraction(it.intervals.pass_at_3_with_quarantined)
+                TableCell::Fraction(it.intervals.pass_at_3_with_quarantined)
             }));
         }
         specs.extend_from_slice(&[
-            ("pass_at_1", "pass@1 [95%]", |it| Cell::Rate(it.intervals.pass_at_1)),
-            ("pass_at_3", "pass@3 [95%]", |it| Cell::Rate(it.intervals.pass_at_3)),
-            ("mean_elapsed_seconds", "Seconds", |it| Cell::Number(it.mean_elapsed_seconds, 1)),
-            ("mean_total_tokens", "Tokens", |it| Cell::Number(it.mean_total_tokens, 0)),
-            ("mean_cost_usd", "USD", |it| Cell::Number(it.mean_cost_usd, 2)),
+            ("pass_at_1", "pass@1 [95%]", |it| TableCell::Rate(it.intervals.pass_at_1)),
+            ("pass_at_3", "pass@3 [95%]", |it| TableCell::Rate(it.intervals.pass_at_3)),
+            ("mean_elapsed_seconds", "Seconds", |it| TableCell::Number(it.mean_elapsed_seconds, 1)),
+            ("mean_total_tokens", "Tokens", |it| TableCell::Number(it.mean_total_tokens, 0)),
+            ("mean_cost_usd", "USD", |it| TableCell::Number(it.mean_cost_usd, 2)),
         ]);
         if self.groups.iter().any(|group| group.emulated > 0) {
-            specs.push(("emulated", "Emulated", |it| Cell::count(it.emulated)));
+            specs.push(("emulated", "Emulated", |it| TableCell::count(it.emulated)));
         }
         table("table2", "Pass rates, and the mean of a run", &self.groups, &specs)
     }
@@ -93,12 +93,12 @@ impl Report {
                 ("split", "Split", |it| text(&it.split)),
                 ("first", "First", |it| text(&it.first)),
                 ("second", "Second", |it| text(&it.second)),
-                ("tasks", "Tasks", |it| Cell::count(it.tasks)),
-                ("pairs", "Pairs", |it| Cell::count(it.pairs)),
-                ("only_first", "Only first", |it| Cell::count(it.only_first)),
-                ("only_second", "Only second", |it| Cell::count(it.only_second)),
-                ("p_value", "p", |it| Cell::Number(it.p_value, 3)),
-                ("unlike_pairs", "Unlike pairs", |it| Cell::count(it.unlike_pairs)),
+                ("tasks", "Tasks", |it| TableCell::count(it.tasks)),
+                ("pairs", "Pairs", |it| TableCell::count(it.pairs)),
+                ("only_first", "Only first", |it| TableCell::count(it.only_first)),
+                ("only_second", "Only second", |it| TableCell::count(it.only_second)),
+                ("p_value", "p", |it| TableCell::Number(it.p_value, 3)),
+                ("unlike_pairs", "Unlike pairs", |it| TableCell::count(it.unlike_pairs)),
             ],
         )
     }
@@ -110,16 +110,16 @@ impl Report {
             &self.accounts,
             &[
                 ("model", "Model", |it| text(&it.model)),
-                ("scored", "Scored", |it| Cell::count(it.scored)),
-                ("quarantined", "Quarantined", |it| Cell::count(it.quarantined)),
-                ("not_run", "Not run", |it| Cell::count(it.not_run)),
-                ("rerun", "Rerun", |it| Cell::count(it.rerun)),
-                ("refused", "Refused", |it| Cell::count(it.refused)),
-                ("starved", "Starved", |it| Cell::count(it.starved)),
-                ("emulated", "Emulated", |it| Cell::count(it.emulated)),
+                ("scored", "Scored", |it| TableCell::count(it.scored)),
+                ("quarantined", "Quarantined", |it| TableCell::count(it.quarantined)),
+                ("not_run", "Not run", |it| TableCell::count(it.not_run)),
+                ("rerun", "Rerun", |it| TableCell::count(it.rerun)),
+                ("refused", "Refused", |it| TableCell::count(it.refused)),
+                ("starved", "Starved", |it| TableCell::count(it.starved)),
+                ("emulated", "Emulated", |it| TableCell::count(it.emulated)),
                 ("repaired_replies", "Repaired replies", |it| whole(Some(it.repaired_replies))),
                 ("spent_tokens", "Tokens", |it| whole(Some(it.spent_tokens))),
-                ("spent_usd", "USD", |it| Cell::Number(it.spent_usd, 2)),
+                ("spent_usd", "USD", |it| TableCell::Number(it.spent_usd, 2)),
             ],
         )
     }
@@ -128,17 +128,19 @@ impl Report {
         let mut specs = Vec::from(GROUP);
         specs.extend_from_slice(&[
             ("mean_time_to_valid_seconds", "To valid (s)", |it| {
-                Cell::Number(it.mean_time_to_valid_seconds, 1)
+                TableCell::Number(it.mean_time_to_valid_seconds, 1)
             }),
-            ("mean_model_seconds", "In model (s)", |it| Cell::Number(it.mean_model_seconds, 1)),
+            ("mean_model_seconds", "In model (s)", |it| {
+                TableCell::Number(it.mean_model_seconds, 1)
+            }),
             ("mean_command_seconds", "In commands (s)", |it| {
-                Cell::Number(it.mean_command_seconds, 1)
+                TableCell::Number(it.mean_command_seconds, 1)
             }),
-            ("mean_model_calls", "Calls", |it| Cell::Number(it.mean_model_calls, 1)),
-            ("mean_commands", "Commands", |it| Cell::Number(it.mean_commands, 1)),
-            ("mean_submissions", "Submissions", |it| Cell::Number(it.mean_submissions, 2)),
+            ("mean_model_calls", "Calls", |it| TableCell::Number(it.mean_model_calls, 1)),
+            ("mean_commands", "Commands", |it| TableCell::Number(it.mean_commands, 1)),
+            ("mean_submissions", "Submissions", |it| TableCell::Number(it.mean_submissions, 2)),
             ("mean_tool_categories", "Kinds of tool", |it| {
-                Cell::Number(it.mean_tool_categories, 1)
+                TableCell::Number(it.mean_tool_categories, 1)
             }),
         ]);
         table("effort", "What a run did, on average", &self.groups, &specs)
@@ -161,7 +163,10 @@ impl Report {
             let count = |model: &String| {
                 let group =
                     groups.iter().find(|group| group.split == split && group.model == *model);
-                Cell::Number(group.map(|it| counts(it).get(name).copied().unwrap_or(0) as f64), 0)
+                TableCell::Number(
+                    group.map(|it| counts(it).get(name).copied().unwrap_or(0) as f64),
+                    0,
+                )
             };
             [text(split), text(name)].into_iter().chain(self.models.iter().map(count)).collect()
         };
@@ -190,13 +195,13 @@ pub fn of_runs(runs: &Runs) -> Table {
         ("model", "Model", |it| text(&it.model)),
         ("seed", "Seed", |it| text(it.seed.as_deref().unwrap_or_default())),
         ("repeat", "Repeat", |it| whole(it.repeat)),
-        ("outcome", "Outcome", |it| Cell::Text(text::name_of(it.outcome))),
+        ("outcome", "Outcome", |it| TableCell::Text(text::name_of(it.outcome))),
         ("submissions", "Submissions", |it| whole(it.submissions)),
-        ("elapsed_seconds", "Seconds", |it| Cell::Number(it.elapsed_seconds, 0)),
+        ("elapsed_seconds", "Seconds", |it| TableCell::Number(it.elapsed_seconds, 0)),
         ("commands", "Commands", |it| whole(it.commands)),
         ("model_calls", "Calls", |it| whole(it.model_calls)),
         ("total_tokens", "Tokens", |it| whole(it.total_tokens)),
-        ("cost_usd", "USD", |it| Cell::Number(it.cost_usd, 2)),
+        ("cost_usd", "USD", |it| TableCell::Number(it.cost_usd, 2)),
         ("failure_label", "Failure label", |it| {
             text(it.failure_label.as_deref().unwrap_or_default())
         }),

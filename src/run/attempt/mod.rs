@@ -70,7 +70,7 @@ pub struct Attempt<'a> {
 }
 
 /// Carries out one run under `driver`, and returns its record. Fails only if it cannot be recorded.
-pub async fn conduct(
+pub async fn run(
     setting: Setting<'_>,
     mut trace: Trace,
     interrupt: &CancellationToken,

@@ -6,7 +6,7 @@ use std::collections::{HashSet, VecDeque};
 
 /// An attempt that is due. The task and the model are places in the matrix's lists.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn {
+pub struct DueRun {
     pub repeat: u32,
     pub task: usize,
     pub model: usize,
@@ -17,7 +17,7 @@ pub struct Turn {
 #[derive(Default)]
 pub struct Agenda {
     /// One for each model, in order.
-    queues: Vec<VecDeque<Turn>>,
+    queues: Vec<VecDeque<DueRun>>,
     pub finished: usize,
     /// Those that have met too many faults.
     pub given_up: usize,
@@ -37,7 +37,7 @@ impl Agenda {
                         CellState::Finished => agenda.finished += 1,
                         CellState::GivenUp => agenda.given_up += 1,
                         CellState::Due { attempt } => {
-                            agenda.queues[model].push_back(Turn { repeat, task, model, attempt })
+                            agenda.queues[model].push_back(DueRun { repeat, task, model, attempt })
                         }
                     }
                 }
@@ -46,7 +46,7 @@ impl Agenda {
         agenda
     }
 
-    pub fn turns(&self) -> impl Iterator<Item = &Turn> {
+    pub fn due_runs(&self) -> impl Iterator<Item = &DueRun> {
         self.queues.iter().flatten()
     }
 
@@ -60,9 +60,9 @@ impl Agenda {
 
     /// The model that is furthest behind goes first, so that a matrix that is stopped early still
     /// compares them. One that cannot go now is passed over.
-    pub(super) fn take(&mut self, can_go: impl Fn(usize) -> bool) -> Option<Turn> {
+    pub(super) fn take(&mut self, can_go: impl Fn(usize) -> bool) -> Option<DueRun> {
         let fronts = self.queues.iter().filter_map(VecDeque::front);
-        let model = fronts.filter(|turn| can_go(turn.model)).min()?.model;
+        let model = fronts.filter(|due| can_go(due.model)).min()?.model;
         self.queues[model].pop_front()
     }
 }
@@ -74,10 +74,10 @@ mod tests {
     #[test]
     fn models_take_turns_and_one_that_was_passed_over_catches_up() {
         let queue =
-            |model| (0..3).map(|task| Turn { repeat: 1, task, model, attempt: 1 }).collect();
+            |model| (0..3).map(|task| DueRun { repeat: 1, task, model, attempt: 1 }).collect();
         let mut agenda = Agenda { queues: vec![queue(0), queue(1)], ..Agenda::default() };
         let order = [true, true, false, false, false, true, true].map(|first_can_go| {
-            agenda.take(|model| first_can_go || model == 1).map(|turn| (turn.model, turn.task))
+            agenda.take(|model| first_can_go || model == 1).map(|due| (due.model, due.task))
         });
         let expected = [
             Some((0, 0)),

@@ -1,4 +1,4 @@
-//! How many runs a host bears at once.
+//! How many runs a host has room for at once.
 
 use crate::sandbox::{VmSize, usable_memory_mib};
 use crate::util::error::bad_input;
@@ -14,20 +14,20 @@ const VMS_PER_JOB: u64 = 2;
 const DESCRIPTORS_PER_JOB: u64 = 24;
 const SPARE_DESCRIPTORS: u64 = 128;
 
-/// `asked`, or else what the host bears; never more than there are `runs`.
+/// `asked`, or else the host's capacity; never more than there are `runs`.
 pub fn jobs(asked: Option<u32>, size: VmSize, runs: usize) -> Result<usize> {
-    let bearable = bearable(host::processors(), usable_memory_mib(), size);
-    let jobs = asked.map_or(bearable, |jobs| jobs as usize).min(runs).max(1);
-    if jobs > bearable {
+    let capacity = capacity(host::processors(), usable_memory_mib(), size);
+    let jobs = asked.map_or(capacity, |jobs| jobs as usize).min(runs).max(1);
+    if jobs > capacity {
         progress::note(format!(
-            "warning: this host has processors and memory for {bearable} busy runs at a time, not {jobs}"
+            "warning: this host has processors and memory for {capacity} busy runs at a time, not {jobs}"
         ));
     }
     allow_descriptors(jobs).map(|()| jobs)
 }
 
 /// One processor in eight is left for the harness, and for starting and ending VMs.
-fn bearable(processors: usize, memory_mib: Option<u64>, size: VmSize) -> usize {
+fn capacity(processors: usize, memory_mib: Option<u64>, size: VmSize) -> usize {
     let by_processors = (processors - processors / 8) / usize::from(size.vcpus);
     let by_memory = memory_mib.unwrap_or(u64::MAX) / (VMS_PER_JOB * u64::from(size.memory_mib));
     by_processors.min(by_memory as usize).clamp(1, MAX_JOBS as usize)
@@ -53,9 +53,9 @@ mod tests {
     #[test]
     fn the_scarcer_of_processors_and_memory_decides() {
         let (size, gib) = (VmSize::DEFAULT, |count: u64| Some(count << 10));
-        assert_eq!(bearable(128, gib(512), size), 112);
-        assert_eq!(bearable(128, gib(64), size), 16);
-        assert_eq!(bearable(16, None, VmSize { vcpus: 4, ..size }), 3);
-        assert_eq!([bearable(2, gib(8), size), bearable(1, gib(1), size)], [2, 1]);
+        assert_eq!(capacity(128, gib(512), size), 112);
+        assert_eq!(capacity(128, gib(64), size), 16);
+        assert_eq!(capacity(16, None, VmSize { vcpus: 4, ..size }), 3);
+        assert_eq!([capacity(2, gib(8), size), capacity(1, gib(1), size)], [2, 1]);
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps a number of runs going, and stores each as it ends. All counting and deciding is here.
 
-use super::{Agenda, Matrix, Turn};
+use super::{Agenda, DueRun, Matrix};
 use crate::model::Spending;
 use crate::results::record::{EndReason, Ledger, Outcome, ResultsFolder, Row, RunRecord};
 use crate::util::progress;
@@ -55,7 +55,7 @@ pub struct Dispatcher<'a> {
     pub stop: Stop,
 }
 
-type LiveRun = oneshot::Receiver<(Turn, Result<RunRecord>)>;
+type LiveRun = oneshot::Receiver<(DueRun, Result<RunRecord>)>;
 type LiveRuns = FuturesUnordered<LiveRun>;
 
 impl Dispatcher<'_> {
@@ -90,12 +90,12 @@ impl Dispatcher<'_> {
                 && host_errors < MAX_HOST_ERRORS_IN_A_ROW;
             while may_start
                 && live.len() < self.jobs
-                && let Some(turn) = self
+                && let Some(due) = self
                     .agenda
                     .take(|model| self.matrix.models[model].has_room(live_by_model[model]))
             {
-                live.push(self.start(turn)?);
-                live_by_model[turn.model] += 1;
+                live.push(self.start(due)?);
+                live_by_model[due.model] += 1;
             }
             let waiting = if may_start { self.waiting() } else { 0 };
             let (ledger, spending) = (&self.folder.results().ledger, &*self.spending);
@@ -115,8 +115,8 @@ impl Dispatcher<'_> {
             }
             let record = tokio::select! {
                 Some(ended) = live.next() => {
-                    let (turn, record) = ended.context("a run ended with no result")?;
-                    live_by_model[turn.model] -= 1;
+                    let (due, record) = ended.context("a run ended with no result")?;
+                    live_by_model[due.model] -= 1;
                     Some(record?)
                 }
                 () = tokio::time::sleep(TICK) => None,
@@ -160,15 +160,16 @@ impl Dispatcher<'_> {
     }
 
     /// A run waits for the disk at every event. On a thread of its own, it holds up no other's clock.
-    fn start(&mut self, turn: Turn) -> Result<LiveRun> {
-        let setup = self.matrix.setup_of(turn);
-        let folder = self.folder.make_room_for(&setup.identity.run_id)?;
+    fn start(&mut self, due: DueRun) -> Result<LiveRun> {
+        let setup = self.matrix.setup_of(due);
+        let folder = self.folder.prepare_run_folder(&setup.identity.run_id)?;
         let (matrix, spending, interrupt) =
             (self.matrix.clone(), self.spending.clone(), self.stop.now.clone());
         let (runtime, (report, result)) = (tokio::runtime::Handle::current(), oneshot::channel());
-        let run = async move { matrix.conduct(turn, setup, folder, &spending, &interrupt).await };
+        let run =
+            async move { matrix.run_with_agent(due, setup, folder, &spending, &interrupt).await };
         let thread = std::thread::Builder::new()
-            .spawn(move || report.send((turn, runtime.block_on(run))).is_ok());
+            .spawn(move || report.send((due, runtime.block_on(run))).is_ok());
         thread.map(|_| result).context("starting a thread; lower --jobs")
     }
 }

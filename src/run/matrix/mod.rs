@@ -4,7 +4,7 @@ mod agenda;
 mod capacity;
 mod dispatch;
 
-pub use agenda::{Agenda, Turn};
+pub use agenda::{Agenda, DueRun};
 pub use capacity::{MAX_JOBS, allow_descriptors, jobs};
 pub use dispatch::{Dispatcher, Status, Stop};
 
@@ -143,7 +143,7 @@ impl Matrix {
 
     /// Finds what would spoil a run, before any is paid for.
     pub async fn check_tasks(&self, agenda: &Agenda) -> Result<()> {
-        let pairs = BTreeSet::from_iter(agenda.turns().map(|turn| (turn.task, turn.model)));
+        let pairs = BTreeSet::from_iter(agenda.due_runs().map(|due| (due.task, due.model)));
         for &(task, model) in &pairs {
             let (oracle, choice) = (&self.tasks[task].oracle, &self.models[model]);
             self.prompts.check(oracle, self.limits, choice.protocol())?;
@@ -186,7 +186,7 @@ impl Matrix {
         Ok(())
     }
 
-    fn setup_of(&self, Turn { repeat, task, model, attempt }: Turn) -> RunSetup {
+    fn setup_of(&self, DueRun { repeat, task, model, attempt }: DueRun) -> RunSetup {
         let (SeededTask { oracle, seed }, choice) = (&self.tasks[task], &self.models[model]);
         let metadata = &oracle.task().metadata;
         let (model, label) = (file_name_for(&choice.name), seed.as_deref().unwrap_or("no-seed"));
@@ -209,39 +209,38 @@ impl Matrix {
         }
     }
 
-    async fn conduct(
+    async fn run_with_agent(
         &self,
-        turn: Turn,
+        due: DueRun,
         setup: RunSetup,
         folder: PathBuf,
         spending: &Spending,
         interrupt: &CancellationToken,
     ) -> Result<RunRecord> {
-        let (setting, choice) = (self.setting_of(turn), &self.models[turn.model]);
+        let (setting, choice) = (self.setting_of(due), &self.models[due.model]);
         let model = choice.for_task(setting.oracle.task())?;
         let (agent, trace) =
             (Agent { choice, model: &*model, spending }, Trace::create(folder, setup)?);
-        attempt::conduct(setting, trace, interrupt, async |attempt| agent.drive(attempt).await)
-            .await
+        attempt::run(setting, trace, interrupt, async |attempt| agent.drive(attempt).await).await
     }
 
     /// Makes and stores one run that a person or an MCP client drives.
-    pub async fn conduct_under(
+    pub async fn run_with_driver(
         &self,
-        turn: Turn,
+        due: DueRun,
         folder: &mut ResultsFolder,
         interrupt: &CancellationToken,
         driver: impl AsyncFnOnce(&mut Attempt<'_>) -> End,
     ) -> Result<RunRecord> {
-        let trace = folder.begin_run(self.setup_of(turn))?;
-        let record = attempt::conduct(self.setting_of(turn), trace, interrupt, driver).await?;
+        let trace = folder.begin_run(self.setup_of(due))?;
+        let record = attempt::run(self.setting_of(due), trace, interrupt, driver).await?;
         folder.append(&record)?;
         folder.close().map(|()| record)
     }
 
-    fn setting_of(&self, turn: Turn) -> Setting<'_> {
+    fn setting_of(&self, due: DueRun) -> Setting<'_> {
         let Self { sandboxes, prompts, limits, .. } = self;
-        Setting { sandboxes, oracle: &self.tasks[turn.task].oracle, prompts, limits: *limits }
+        Setting { sandboxes, oracle: &self.tasks[due.task].oracle, prompts, limits: *limits }
     }
 
     fn describe(&self, shard: Option<Shard>) -> Result<Plan> {

@@ -107,7 +107,7 @@ impl Rescoring {
                 }
                 None => {
                     let record = run.record().context("the trace has lost its end")?;
-                    folder.adopt(results, id, &(serde_json::to_string(&record)? + "\n"))?;
+                    folder.import_run(results, id, &(serde_json::to_string(&record)? + "\n"))?;
                 }
             }
         }

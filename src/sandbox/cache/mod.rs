@@ -7,7 +7,7 @@ mod kind;
 mod upkeep;
 
 pub use kind::Kind;
-pub use upkeep::Holding;
+pub use upkeep::DiskUsage;
 
 use crate::util::error::bad_input;
 use crate::util::{digest, files, progress};

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 /// What one kind takes on disk.
 #[derive(Serialize)]
-pub struct Holding {
+pub struct DiskUsage {
     pub kind: Kind,
     pub entries: usize,
     pub bytes: u64,
@@ -25,20 +25,20 @@ pub type Keep<'a> = &'a dyn Fn(&Path) -> bool;
 
 impl Cache {
     /// A file with several links counts once, and a hole not at all.
-    pub fn holdings(&self, keep: Keep<'_>) -> Result<Vec<Holding>> {
+    pub fn disk_usage(&self, keep: Keep<'_>) -> Result<Vec<DiskUsage>> {
         let mut seen = HashSet::new();
         // Most of a VM's files are links to the others.
         let mut kinds = Kind::value_variants().to_vec();
         kinds.sort_by_key(|kind| *kind == Kind::Vms);
         let measure = |kind| {
-            let mut holding = Holding { kind, entries: 0, bytes: 0, prunable_bytes: 0 };
+            let mut usage = DiskUsage { kind, entries: 0, bytes: 0, prunable_bytes: 0 };
             for entry in self.everything_in(kind)? {
                 let bytes = bytes_on_disk(&entry, &mut seen);
-                holding.entries += 1;
-                holding.bytes += bytes;
-                holding.prunable_bytes += if is_prunable(kind, &entry, keep) { bytes } else { 0 };
+                usage.entries += 1;
+                usage.bytes += bytes;
+                usage.prunable_bytes += if is_prunable(kind, &entry, keep) { bytes } else { 0 };
             }
-            Ok(holding)
+            Ok(usage)
         };
         kinds.into_iter().map(measure).collect()
     }

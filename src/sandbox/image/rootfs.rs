@@ -51,7 +51,7 @@ impl ToolImage {
     }
 
     /// Copies in what `rootfs/build` has made of `recipe` in `built`.
-    pub(crate) async fn adopt(cache: &Cache, recipe: &Recipe, built: &Path) -> Result<()> {
+    pub(crate) async fn import_built(cache: &Cache, recipe: &Recipe, built: &Path) -> Result<()> {
         if files::read(&built.join(INPUTS_FILE)).blame("--from")? != recipe.inputs() {
             return Err(bad_input!(
                 "{}: built from another recipe; leave out --from",

@@ -1,7 +1,7 @@
 //! Other programs on the host: finding them, confining them, and making sure that they end when we do.
 
-pub mod cell;
 pub mod cgroup;
+pub mod enclosure;
 mod log;
 mod supervised;
 pub mod supervisor;

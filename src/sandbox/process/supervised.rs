@@ -1,6 +1,6 @@
 //! The harness's end of a [supervisor](super::supervisor).
 
-use super::cell::Cell;
+use super::enclosure::Enclosure;
 use super::supervisor::Started;
 use crate::protocol::isolation::Interface;
 use anyhow::{Context, Result};
@@ -30,7 +30,7 @@ impl Supervised {
         command: &Command,
         stop_signal: Signal,
         remove: &Path,
-        cell: Option<&Cell>,
+        enclosure: Option<&Enclosure>,
     ) -> Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
@@ -38,8 +38,8 @@ impl Supervised {
         let mut supervisor = Command::new(harness);
         supervisor.args(["supervise", "--stop-signal", stop_signal.as_str()]);
         supervisor.arg("--remove").arg(remove);
-        if let Some(cell) = cell {
-            supervisor.arg("--cell").arg(serde_json::to_string(cell)?);
+        if let Some(enclosure) = enclosure {
+            supervisor.arg("--enclosure").arg(serde_json::to_string(enclosure)?);
         }
         supervisor.arg("--").arg(command.get_program()).args(command.get_args());
         supervisor.current_dir(command.get_current_dir().unwrap_or(Path::new("/")));
@@ -98,7 +98,7 @@ impl Supervised {
         std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(member).collect()
     }
 
-    /// The network interfaces in its cell, just before it started.
+    /// The network interfaces in its enclosure, just before it started.
     pub fn interfaces(&self) -> &[Interface] {
         &self.started.interfaces
     }

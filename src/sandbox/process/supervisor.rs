@@ -5,7 +5,7 @@
 //! program ends, it writes the wait status. When the lifeline closes, for whatever reason, it stops
 //! the program and removes its folder and its cgroup.
 
-use super::cell::{Cell, close_output};
+use super::enclosure::{Enclosure, close_output};
 use crate::protocol::isolation::Interface;
 use crate::util::progress;
 use anyhow::{Context, Result};
@@ -33,8 +33,8 @@ pub struct SupervisorArguments {
     stop_signal: Signal,
     #[arg(long)]
     remove: PathBuf,
-    #[arg(long, value_parser = |json: &str| serde_json::from_str::<Cell>(json))]
-    cell: Option<Cell>,
+    #[arg(long, value_parser = |json: &str| serde_json::from_str::<Enclosure>(json))]
+    enclosure: Option<Enclosure>,
     program: PathBuf,
     arguments: Vec<OsString>,
 }
@@ -53,7 +53,7 @@ pub async fn supervise(
 ) -> Result<()> {
     let result = watch(&arguments, interrupt).await;
     // The cgroup goes first, since the folder is what leads a later harness to it.
-    if let Some(cgroup) = arguments.cell.and_then(|cell| cell.cgroup) {
+    if let Some(cgroup) = arguments.enclosure.and_then(|enclosure| enclosure.cgroup) {
         cgroup.remove();
     }
     let _ = std::fs::remove_dir_all(&arguments.remove);
@@ -68,9 +68,9 @@ async fn watch(arguments: &SupervisorArguments, interrupt: &CancellationToken) -
 
     nix::sys::prctl::set_child_subreaper(true)?;
     let (mut anchor, mut interfaces) = (None, Vec::new());
-    if let Some(cell) = &arguments.cell {
-        anchor = cell.open()?;
-        interfaces = cell.check_network().await?;
+    if let Some(enclosure) = &arguments.enclosure {
+        anchor = enclosure.open()?;
+        interfaces = enclosure.check_network().await?;
     }
     let mut child = start(arguments)?;
     let group = Pid::from_raw(child.id().context("the program has no pid")? as i32);
@@ -109,7 +109,7 @@ async fn watch(arguments: &SupervisorArguments, interrupt: &CancellationToken) -
     Ok(())
 }
 
-/// Whatever the harness's own parent left open would be a way out of any cell.
+/// Whatever the harness's own parent left open would be a way out of any enclosure.
 fn keep_descriptors_back() -> Result<()> {
     let names = std::fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
     for number in names.filter_map(|name| name.to_str()?.parse().ok()).filter(|number| *number > 2)
@@ -121,15 +121,15 @@ fn keep_descriptors_back() -> Result<()> {
 }
 
 fn start(arguments: &SupervisorArguments) -> Result<tokio::process::Child> {
-    let (cell, program, stop_signal) =
-        (arguments.cell.clone(), arguments.program.clone(), arguments.stop_signal);
+    let (enclosure, program, stop_signal) =
+        (arguments.enclosure.clone(), arguments.program.clone(), arguments.stop_signal);
     let mut command = tokio::process::Command::new(&program);
     command.args(&arguments.arguments).stdin(Stdio::null());
     keep_descriptors_back()?;
     let prepare = move || {
         // In a session of its own, it cannot type into the user's terminal.
         nix::unistd::setsid()?;
-        if let Some(Err(error)) = cell.as_ref().map(|cell| cell.enter(&program)) {
+        if let Some(Err(error)) = enclosure.as_ref().map(|enclosure| enclosure.enter(&program)) {
             // Only an error's number would reach the parent.
             progress::note(format!("{error:#}"));
             return Err(Errno::EPERM.into());

@@ -23,7 +23,7 @@ impl BareVm {
         size: VmSize,
         snapshot: &Snapshot,
     ) -> Result<Self> {
-        let (folder, arguments) = launcher.furnish(files, size, Start::Restore(snapshot))?;
+        let (folder, arguments) = launcher.prepare_folder(files, size, Start::Restore(snapshot))?;
         let mut command = Command::new(launcher.vmm().program());
         command.args(arguments).current_dir(folder.path()).env_clear().kill_on_drop(true);
         command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

@@ -131,7 +131,7 @@ impl Vmm for Firecracker {
     }
 
     async fn save(&self, control: &Path, _state: &Path) -> Result<()> {
-        let api = Api::at(control)?;
+        let api = ControlApi::at(control)?;
         api.change(Method::PATCH, "/vm", json!({"state": "Paused"})).await?;
         let files =
             json!({"snapshot_type": "Full", "snapshot_path": STATE, "mem_file_path": MEMORY});
@@ -141,7 +141,7 @@ impl Vmm for Firecracker {
     async fn restore(&self, control: &Path, _state: &Path) -> Result<()> {
         let memory = json!({"backend_type": "File", "backend_path": MEMORY});
         let files = json!({"snapshot_path": STATE, "mem_backend": memory, "resume_vm": true});
-        Api::at(control)?.change(Method::PUT, "/snapshot/load", files).await
+        ControlApi::at(control)?.change(Method::PUT, "/snapshot/load", files).await
     }
 
     fn loses_early_connections(&self) -> bool {
@@ -161,7 +161,7 @@ impl Vmm for Firecracker {
     }
 
     async fn describe(&self, control: &Path) -> Result<Description> {
-        let api = Api::at(control)?;
+        let api = ControlApi::at(control)?;
         let version = api.get("/version").await?["firecracker_version"].as_str().map(str::to_owned);
         let devices = devices(&api.get("/vm/config").await?);
         Ok(Description { version: version.context("Firecracker gave no version")?, devices })
@@ -169,9 +169,9 @@ impl Vmm for Firecracker {
 }
 
 /// HTTP on Firecracker's control socket.
-struct Api(reqwest::Client);
+struct ControlApi(reqwest::Client);
 
-impl Api {
+impl ControlApi {
     fn at(socket: &Path) -> Result<Self> {
         http::socket_client(socket).map(Self)
     }

@@ -5,8 +5,8 @@ use super::{Start, Vm, VmSize, Vmm, snapshot};
 use crate::protocol::isolation::{Backend, Confinement};
 use crate::sandbox::cache::Cache;
 use crate::sandbox::image::GuestFiles;
-use crate::sandbox::process::cell::{Cell, PRIVATE_MOUNT, Root};
 use crate::sandbox::process::cgroup::Cgroup;
+use crate::sandbox::process::enclosure::{Enclosure, PRIVATE_MOUNT, Root};
 use crate::sandbox::process::{Programs, Supervised};
 use crate::util::text;
 use anyhow::{Context, Result, anyhow, ensure};
@@ -61,14 +61,14 @@ impl Launcher {
         if launcher.vmm.backend() == Backend::Firecracker {
             let jailed = match launcher.check_limits() {
                 _ if !launcher.can_change_user => Err(anyhow!("it needs root; use sudo")),
-                Ok(()) => launcher.adopt(Confinement::Jailed).await,
+                Ok(()) => launcher.try_confinement(Confinement::Jailed).await,
                 Err(error) => Err(error),
             };
             let Err(error) = jailed else { return Ok(launcher) };
             shortfalls.push(format!("the jailer cannot run: {error:#}"));
         }
-        if let Err(error) = launcher.adopt(Confinement::Namespaces).await {
-            launcher.adopt(Confinement::Seccomp).await?;
+        if let Err(error) = launcher.try_confinement(Confinement::Namespaces).await {
+            launcher.try_confinement(Confinement::Seccomp).await?;
             shortfalls.push(format!(
                 "namespaces cannot be used: {error:#}; use a host, not a container, allow \
                  unprivileged user namespaces or be root, and use Firecracker's static build"
@@ -78,7 +78,7 @@ impl Launcher {
         Ok(launcher)
     }
 
-    async fn adopt(&mut self, confinement: Confinement) -> Result<()> {
+    async fn try_confinement(&mut self, confinement: Confinement) -> Result<()> {
         self.confinement = confinement;
         let folder = VmFolder::create(&self.cache, self.cgroups.as_ref().ok())?;
         let mut trial =
@@ -88,7 +88,7 @@ impl Launcher {
             status.success(),
             "{} failed ({status}): {}",
             self.vmm.program().display(),
-            text::one_line(trial.last_words())
+            text::one_line(trial.last_output())
         );
         self.banner = text::plain(trial.console()).lines().next().unwrap_or_default().to_owned();
         Ok(())
@@ -117,12 +117,12 @@ impl Launcher {
 
     pub async fn launch(&self, files: &GuestFiles, size: VmSize, start: Start<'_>) -> Result<Vm> {
         let (folder, arguments) =
-            self.furnish(files, size, start).context("preparing a VM's folder")?;
+            self.prepare_folder(files, size, start).context("preparing a VM's folder")?;
         self.start(folder, arguments, size, start).await
     }
 
     /// A new folder, and the arguments that start the VMM in it.
-    pub(super) fn furnish(
+    pub(super) fn prepare_folder(
         &self,
         files: &GuestFiles,
         size: VmSize,
@@ -185,7 +185,7 @@ impl Launcher {
             let overhead_mib = overhead_mib + if fills_a_file { size.memory_mib.into() } else { 0 };
             cgroup.create(&limits(size, overhead_mib))?;
         }
-        let cell = Cell {
+        let enclosure = Enclosure {
             has_namespaces: self.confinement >= Confinement::Namespaces,
             user: changes_user.then_some(user),
             cgroup: folder.cgroup().cloned(),
@@ -196,9 +196,14 @@ impl Launcher {
                 .map(|&name| name.into())
                 .collect(),
         };
-        let process =
-            Supervised::spawn(&self.harness, &command, Signal::SIGKILL, folder.path(), Some(&cell));
-        Vm::new(process.await?, folder, self.vmm.clone(), self.confinement, cell)
+        let process = Supervised::spawn(
+            &self.harness,
+            &command,
+            Signal::SIGKILL,
+            folder.path(),
+            Some(&enclosure),
+        );
+        Vm::new(process.await?, folder, self.vmm.clone(), self.confinement, enclosure)
     }
 
     /// Firecracker's own arguments can be added to the command.

@@ -24,7 +24,7 @@ pub use release::Release;
 pub use snapshot::Snapshot;
 
 use crate::protocol::isolation::{Backend, Confinement, Device};
-use crate::sandbox::process::cell::{Cell, Root};
+use crate::sandbox::process::enclosure::{Enclosure, Root};
 use crate::sandbox::process::{Log, Supervised};
 use crate::util::text;
 use anyhow::{Context, Result, bail, ensure};
@@ -142,7 +142,7 @@ pub struct Vm {
     folder: VmFolder,
     vmm: Arc<dyn Vmm>,
     confinement: Confinement,
-    cell: Cell,
+    enclosure: Enclosure,
     console: Log,
     /// The VMM's own messages, which a guest cannot write to.
     messages: Log,
@@ -156,7 +156,7 @@ impl Vm {
         folder: VmFolder,
         vmm: Arc<dyn Vmm>,
         confinement: Confinement,
-        cell: Cell,
+        enclosure: Enclosure,
     ) -> Result<Self> {
         let (stdout, stderr) = process.take_output()?;
         let (console, messages, flooded) =
@@ -174,11 +174,11 @@ impl Vm {
             tokio::join!(logs.0.follow(stdout, count), logs.1.follow(stderr, count));
             ending.cancel();
         });
-        Ok(Self { process, folder, vmm, confinement, cell, console, messages, flooded, ended })
+        Ok(Self { process, folder, vmm, confinement, enclosure, console, messages, flooded, ended })
     }
 
     pub fn channel(&self) -> Channel {
-        let sockets = match self.cell.root {
+        let sockets = match self.enclosure.root {
             Root::Host => self.folder.short_path(),
             Root::Own | Root::Jail(_) => format!("/proc/{}/cwd", self.pid()).into(),
         };
@@ -222,7 +222,7 @@ impl Vm {
     }
 
     /// The last lines of the console and of the VMM's messages, for an error.
-    pub fn last_words(&self) -> String {
+    pub fn last_output(&self) -> String {
         let lines =
             [text::last_lines(self.console(), 30), text::last_lines(self.messages.bytes(), 5)];
         lines.join("\n").trim().to_owned()

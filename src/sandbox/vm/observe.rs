@@ -28,7 +28,7 @@ impl Vm {
     pub async fn observe(&self, cache: &Cache) -> Result<Evidence> {
         let Description { version, mut devices } = self.channel().describe().await?;
         let process = Process(format!("/proc/{}", self.pid()).into());
-        let view = as_user(self.cell.user, || process.view())?;
+        let view = as_user(self.enclosure.user, || process.view())?;
         for device in &mut devices {
             if let Device::Drive { name, read_only, .. } = device {
                 let file = identify(&self.folder.path().join(file_of(name))).ok();
@@ -42,7 +42,10 @@ impl Vm {
         }
         let status = fs::read_to_string(process.0.join("status"))?;
         let uid = field(&status, "Uid:")?.parse()?;
-        ensure!(self.cell.user.is_none_or(|user| user == uid), "the VMM still runs as user {uid}");
+        ensure!(
+            self.enclosure.user.is_none_or(|user| user == uid),
+            "the VMM still runs as user {uid}"
+        );
         Ok(Evidence {
             confinement: self.confinement,
             vmm_version: version,
@@ -89,7 +92,7 @@ impl Vm {
     /// The proportional set size of the VMM, its supervisor and the holder of its namespaces.
     pub fn memory_kib(&self) -> Result<u64> {
         let kib = |pid: i32| {
-            let user = self.cell.user.filter(|_| pid == self.pid());
+            let user = self.enclosure.user.filter(|_| pid == self.pid());
             let totals = as_user(user, || fs::read_to_string(format!("/proc/{pid}/smaps_rollup")))?;
             Ok(field(&totals, "Pss:")?.parse::<u64>()?)
         };

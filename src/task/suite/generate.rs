@@ -3,7 +3,7 @@
 //! A template's `parameters.py` draws its values, and its source is compiled, both in a VM. The
 //! result therefore depends on the seed and the image, and on nothing else about the host.
 
-use super::templates::{Provenance, README, RECIPE_FILE, Recipe, Template};
+use super::templates::{BuildSpec, Provenance, README, RECIPE_FILE, Template};
 use super::{MANIFEST_FILE, Manifest};
 use crate::sandbox::{Command, Contents, DriveFile, Sandbox, Sandboxes};
 use crate::task::{METADATA_FILE, Metadata, PRIVATE_FOLDER, README_FILE, Task};
@@ -70,7 +70,7 @@ impl<'a> Generator<'a> {
     pub async fn write(&mut self, id: &str, suite: &Path) -> Result<()> {
         let step = Step::start(format!("Generating {id}"));
         let template = Template::find(id)?;
-        let recipe: Recipe = user_file::parse_yaml(template.text(RECIPE_FILE)?)?;
+        let recipe: BuildSpec = user_file::parse_yaml(template.text(RECIPE_FILE)?)?;
         let metadata_text = template.text(METADATA_FILE)?;
         let metadata: Metadata = user_file::parse_yaml(metadata_text)?;
 

@@ -37,7 +37,7 @@ fn ids_with(file: &str) -> Vec<String> {
 /// `template.yaml`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Recipe {
+pub struct BuildSpec {
     pub mechanism: String,
     /// The source file; its template has the same name and `.j2`.
     pub source: String,

@@ -55,7 +55,7 @@ impl<'a> Agent<'a> {
             let wait = self.wait_before_retry(&error, &mut tries);
             let compaction = match (wait, error.kind) {
                 // A chat template that chokes on a reply shows as a server's fault that never passes.
-                (None, FaultKind::Server) if error.may_retry => history.disarm(),
+                (None, FaultKind::Server) if error.may_retry => history.drop_suspect_content(),
                 (_, kind) => history.mend(kind),
             };
             let Some(wait) = wait.or(compaction.as_ref().map(|_| Duration::ZERO)) else {

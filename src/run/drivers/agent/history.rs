@@ -63,14 +63,14 @@ impl History {
                 self.learnt_bytes = self.turn_bytes() * 3 / 4;
                 self.shrink(self.turn_bytes() / 2, CompactionCause::Overflow)
             }
-            FaultKind::BadRequest => self.disarm(),
+            FaultKind::BadRequest => self.drop_suspect_content(),
             _ => None,
         }
     }
 
     /// Takes out what a provider could choke on: first all that is sent back unread, and then the
     /// latest reply, which is the only one that it has not accepted before.
-    pub fn disarm(&mut self) -> Option<Compaction> {
+    pub fn drop_suspect_content(&mut self) -> Option<Compaction> {
         let (bytes_before, turns) = (self.bytes(), &mut self.conversation.turns);
         if turns.iter_mut().filter_map(|turn| turn.replay.take()).count() == 0 {
             turns.last_mut().filter(|turn| turn.reply != WITHHELD)?.reply = WITHHELD.to_owned();

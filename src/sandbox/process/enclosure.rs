@@ -25,7 +25,7 @@ const INNER_ID: u32 = 1000;
 
 /// How to confine a program.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Cell {
+pub struct Enclosure {
     pub has_namespaces: bool,
     /// The user and group that it ends up as. Only root can ask for one.
     pub user: Option<u32>,
@@ -45,7 +45,7 @@ pub enum Root {
     Jail(PathBuf),
 }
 
-impl Cell {
+impl Enclosure {
     /// Moves the supervisor into the namespaces that its children then share. They all die when the
     /// returned pipe closes, as it does however the supervisor ends.
     pub fn open(&self) -> Result<Option<PipeWriter>> {
@@ -97,7 +97,7 @@ impl Cell {
         match &self.root {
             Root::Host => {}
             Root::Own => enter_own_root(program, &self.writable)?,
-            Root::Jail(root) => furnish(root, &self.writable)?,
+            Root::Jail(root) => mount_files_in(root, &self.writable)?,
         }
         // A core file would hold the guest's memory.
         setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
@@ -153,24 +153,24 @@ fn start_anchor() -> Result<PipeWriter> {
 }
 
 /// Shows the files of the working folder in `root`, which is under [`PRIVATE_MOUNT`].
-fn furnish(root: &Path, writable: &[String]) -> Result<()> {
+fn mount_files_in(root: &Path, writable: &[String]) -> Result<()> {
     fs::create_dir(PRIVATE_MOUNT)?;
     mount(Some("tmpfs"), PRIVATE_MOUNT, Some("tmpfs"), MsFlags::MS_NOSUID, Some(PRIVATE_OPTIONS))
         .context("mounting a tmpfs")?;
     fs::create_dir_all(root)?;
     let mut files = files::list(Path::new("."))?.into_iter().filter(|path| path.is_file());
     files.try_for_each(|file| match writable.iter().any(|name| file.ends_with(name)) {
-        true => show(&file, &root.join(&file)),
-        false => show_read_only(&file, &root.join(&file)),
+        true => bind_mount(&file, &root.join(&file)),
+        false => bind_mount_read_only(&file, &root.join(&file)),
     })
 }
 
 fn enter_own_root(program: &Path, writable: &[String]) -> Result<()> {
     let root = Path::new(PRIVATE_MOUNT);
-    furnish(root, writable)?;
+    mount_files_in(root, writable)?;
     // A device can be written even through a read-only mount.
     for path in [program, Path::new("/dev/kvm")] {
-        show_read_only(path, &root.join(path.strip_prefix("/")?))?;
+        bind_mount_read_only(path, &root.join(path.strip_prefix("/")?))?;
     }
     unistd::chdir(root)?;
     // This stacks the old root on the new one, from where it can be taken off.
@@ -179,14 +179,14 @@ fn enter_own_root(program: &Path, writable: &[String]) -> Result<()> {
     Ok(unistd::chdir("/")?)
 }
 
-fn show(file: &Path, target: &Path) -> Result<()> {
+fn bind_mount(file: &Path, target: &Path) -> Result<()> {
     files::write(target, "")?;
     mount(Some(file), target, None::<&str>, MsFlags::MS_BIND, None::<&str>)
         .with_context(|| format!("mounting {}", file.display()))
 }
 
-fn show_read_only(file: &Path, target: &Path) -> Result<()> {
-    show(file, target)?;
+fn bind_mount_read_only(file: &Path, target: &Path) -> Result<()> {
+    bind_mount(file, target)?;
     // A user namespace may add to a mount's restrictions, but must repeat those that it has.
     let kept = statvfs(target)?.flags() & (FsFlags::ST_NODEV | FsFlags::ST_NOEXEC);
     let flags = MsFlags::MS_BIND | MsFlags::MS_REMOUNT | MsFlags::MS_RDONLY | MsFlags::MS_NOSUID;

@@ -13,13 +13,13 @@ use tokio_util::sync::CancellationToken;
 /// Ctrl-D twice: the first may only end an unfinished line.
 const END_OF_TERMINAL_INPUT: &[u8] = b"\x04\x04";
 
-pub struct Process {
+pub struct RunningCommand {
     /// The host waits for `InputTaken` before it sends more, so this queue stays short.
     input: Option<mpsc::UnboundedSender<Vec<u8>>>,
     terminal: Option<Descriptor>,
 }
 
-impl Process {
+impl RunningCommand {
     /// Also returns the work that must be polled until the process has ended.
     pub fn start(
         id: ProcessId,
