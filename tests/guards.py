@@ -94,7 +94,7 @@ GUARDS = {
     "stopped VMM": (
         "a_stopped_vmm_quarantines",
         BOTH,
-        [("src/sandbox/vm/mod.rs", 'line.contains("stop")', "false")],
+        [("src/sandbox/vm/mod.rs", 'state.contains("stop")', "false")],
     ),
     "reclaiming": (
         "killed_harnesses_leave_no_vm",

@@ -4,6 +4,7 @@ use crate::run::matrix::Stop;
 use crate::util::progress;
 use anyhow::{Result, bail};
 use nix::libc::{SIGHUP, SIGINT, SIGTERM, SIGTSTP};
+use procfs::process::Process;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -26,11 +27,8 @@ pub fn watch_for_interrupt() -> Result<Stop> {
 }
 
 fn is_ignored(number: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status
-        .lines()
-        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & 1 << (number - 1) != 0)
+    let status = Process::myself().and_then(|process| process.status());
+    status.is_ok_and(|status| status.sigign & 1 << (number - 1) != 0)
 }
 
 /// Deadlines would pass while the harness stood still, and the agent would get the blame.

@@ -55,7 +55,6 @@ use deferred::DeferredDrop;
 use link::{Broken, Link};
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::ffi::OsString;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -84,7 +83,7 @@ pub struct Sandbox {
     link: Link,
     evidence: Evidence,
     /// Of each thread of the VMM, when it was last looked at.
-    cpu_waits: BTreeMap<OsString, Duration>,
+    cpu_waits: BTreeMap<i32, Duration>,
     last_process: ProcessId,
     /// What went wrong while nobody was asking.
     broken: Option<Broken>,

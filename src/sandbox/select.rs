@@ -13,7 +13,6 @@ use crate::sandbox::vm::{Firecracker, Launcher, Qemu, Start, VmSize};
 use crate::util::progress::{self, Step};
 use crate::util::{digest, files, text};
 use anyhow::{Context, Result, bail};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -84,9 +83,9 @@ impl Sandboxes {
 impl Factory {
     /// Asking for Firecracker by name tries again after a failure.
     async fn probe(&self, choice: BackendChoice) -> Result<()> {
-        let boot_id = files::read(Path::new("/proc/sys/kernel/random/boot_id"))?;
+        let boot_id = procfs::sys::kernel::random::boot_id()?;
         let key = digest::of_parts([
-            &boot_id,
+            boot_id.as_bytes(),
             self.cache.digest_of(self.launcher.vmm().program()).await?.as_bytes(),
             text::name_of(self.launcher.confinement()).as_bytes(),
             self.files.kernel.sha256.as_bytes(),

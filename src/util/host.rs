@@ -1,14 +1,14 @@
 //! The machine that a run was made on.
 
+use procfs::{CpuInfo, Current, Meminfo};
+
 pub fn name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 pub fn processor() -> String {
-    let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let line = processors.lines().find(|line| line.starts_with("model name"));
-    let model = line.and_then(|line| line.split_once(':')).map(|(_, model)| model.trim());
-    model.unwrap_or("unknown").to_owned()
+    let [model] = processor_fields(["model name"]);
+    model.unwrap_or_else(|| "unknown".to_owned())
 }
 
 /// Those that this process may use.
@@ -16,22 +16,27 @@ pub fn processors() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-pub fn available_memory_mib() -> Option<u64> {
-    kib_in("/proc/meminfo", "MemAvailable:").map(|kib| kib >> 10)
+pub fn processor_can_virtualise() -> bool {
+    let [flags] = processor_fields(["flags"]);
+    flags.is_some_and(|flags| flags.split(' ').any(|flag| flag == "vmx" || flag == "svm"))
 }
 
-/// One of the sizes that the kernel lists in `file`.
-pub fn kib_in(file: &str, label: &str) -> Option<u64> {
-    let sizes = std::fs::read_to_string(file).ok()?;
-    sizes.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok())
+pub fn available_memory_mib() -> Option<u64> {
+    Some(Meminfo::current().ok()?.mem_available? >> 20)
 }
 
 /// What a guest's view of its machine depends on, besides its VMM.
 pub fn virtualisation() -> String {
-    let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let first = processors.lines().take_while(|line| !line.is_empty());
-    let labels = ["vendor_id", "cpu family", "model", "stepping", "microcode", "flags"];
-    let traits = first.filter(|line| labels.iter().any(|label| line.starts_with(label)));
-    let kernel = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
-    String::from_iter(traits.chain([kernel.as_str()]))
+    let names =
+        ["vendor_id", "cpu family", "model", "model name", "stepping", "microcode", "flags"];
+    let system = nix::sys::utsname::uname().ok();
+    let kernel = system.map(|system| system.release().to_string_lossy().into_owned());
+    let traits = processor_fields(names).into_iter().chain([kernel]);
+    Vec::from_iter(traits.flatten()).join("\n")
+}
+
+/// Of the first processor.
+fn processor_fields<const N: usize>(names: [&str; N]) -> [Option<String>; N] {
+    let processors = CpuInfo::current().ok();
+    names.map(|name| Some(processors.as_ref()?.get_field(0, name)?.to_owned()))
 }

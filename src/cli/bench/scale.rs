@@ -12,11 +12,12 @@ use crate::run::attempt::{Limits, Prompts};
 use crate::run::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
 use crate::sandbox::{Kind, Sandboxes};
 use crate::task::suite::{DEFAULT_SEED, Suite};
+use crate::util::files;
 use crate::util::progress::Step;
-use crate::util::{files, host};
 use anyhow::{Context, Result, ensure};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
+use procfs::process::{ClearRefs, Process};
 use serde::Serialize;
 use serde_json::json;
 use std::fs::File;
@@ -197,9 +198,9 @@ fn fill(path: &Path, example: &RunRecord, runs: u32) -> Result<()> {
 
 /// The most that this process has had resident since this was last asked.
 fn take_peak_mib() -> Result<f64> {
-    let kib = host::kib_in("/proc/self/status", "VmHWM:")
-        .context("the kernel shows no peak of memory")?;
-    std::fs::write("/proc/self/clear_refs", "5").context("resetting the peak of memory")?;
+    let process = Process::myself()?;
+    let kib = process.status()?.vmhwm.context("the kernel shows no peak of memory")?;
+    process.clear_refs(ClearRefs::PeakRSS).context("resetting the peak of memory")?;
     Ok(kib as f64 / 1024.0)
 }
 

@@ -3,6 +3,7 @@
 use crate::protocol::isolation::CGROUP_LIMITS;
 use anyhow::{Context, Result, ensure};
 use nix::unistd::{AccessFlags, access};
+use procfs::process::Process;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
@@ -23,11 +24,11 @@ impl Cgroup {
     /// The group that holds a process.
     pub fn of(pid: i32) -> Result<Self> {
         let is_mounted = Path::new(MOUNT).join("cgroup.controllers").exists();
-        let groups = fs::read_to_string(format!("/proc/{pid}/cgroup"))?;
-        let path = groups.lines().find_map(|line| line.strip_prefix("0::/")).filter(|_| is_mounted);
+        let groups = Process::new(pid)?.cgroups()?;
+        let unified = groups.into_iter().find(|group| is_mounted && group.hierarchy == 0);
         let advice =
             "this host does not use cgroup v2; boot it with systemd.unified_cgroup_hierarchy=1";
-        Ok(Self(path.context(advice)?.into()))
+        Ok(Self(unified.context(advice)?.pathname.trim_start_matches('/').into()))
     }
 
     pub fn of_this_process() -> Result<Self> {

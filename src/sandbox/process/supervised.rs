@@ -89,13 +89,12 @@ impl Supervised {
     /// The pids of the supervisor and of its children.
     pub fn family(&self) -> Vec<i32> {
         let supervisor = self.supervisor.id() as i32;
-        let member = |entry: std::fs::DirEntry| {
-            let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
-            let statistics = std::fs::read_to_string(entry.path().join("stat")).ok()?;
-            let parent = statistics.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
-            [pid, parent].contains(&supervisor).then_some(pid)
-        };
-        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(member).collect()
+        let processes = procfs::process::all_processes().into_iter().flatten().flatten();
+        processes
+            .filter_map(|process| process.stat().ok())
+            .filter(|stat| stat.pid == supervisor || stat.ppid == supervisor)
+            .map(|stat| stat.pid)
+            .collect()
     }
 
     /// The network interfaces in its enclosure, just before it started.

@@ -33,7 +33,8 @@ pub struct SupervisorArguments {
     stop_signal: Signal,
     #[arg(long)]
     remove: PathBuf,
-    #[arg(long, value_parser = |json: &str| serde_json::from_str::<Enclosure>(json))]
+    /// A harness that is still running while it is upgraded uses the alias.
+    #[arg(long, alias = "cell", value_parser = |json: &str| serde_json::from_str::<Enclosure>(json))]
     enclosure: Option<Enclosure>,
     program: PathBuf,
     arguments: Vec<OsString>,

@@ -6,7 +6,7 @@ use crate::protocol::isolation::{Backend, Device};
 use crate::protocol::{DRIVES, VSOCK_PORT};
 use crate::sandbox::cache::{Cache, Kind};
 use crate::util::error::Blame;
-use crate::util::{files, http, text};
+use crate::util::{files, host, http, text};
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use firecracker_rs_sdk::models::{BootSource, Drive, MachineConfiguration, Vsock};
@@ -38,7 +38,7 @@ impl Firecracker {
     /// Only a boot shows that it really works. `imported` is the key of one that came in a bundle.
     pub async fn find(cache: &Cache, imported: Option<&str>) -> Result<Self> {
         let is_at_hand = imported.is_some() || which::which(Release::FIRECRACKER_FILE).is_ok();
-        ensure!(is_at_hand || kvm::cpu_can_virtualise(), NO_VIRTUALISATION);
+        ensure!(is_at_hand || host::processor_can_virtualise(), NO_VIRTUALISATION);
         kvm::check_device()?;
         let program = Self::locate(cache, imported).await?.context(NO_VIRTUALISATION)?;
         Ok(Self { program: program.canonicalize()? })
@@ -53,7 +53,7 @@ impl Firecracker {
             Some(entry.join(Release::FIRECRACKER_FILE))
         } else if let Ok(program) = which::which(Release::FIRECRACKER_FILE) {
             Some(std::path::absolute(program)?)
-        } else if kvm::cpu_can_virtualise() {
+        } else if host::processor_can_virtualise() {
             Some(Release::official().fetch(cache).await?)
         } else {
             None

@@ -1,7 +1,7 @@
 //! What can be learnt of KVM without booting anything.
 
 use anyhow::{Result, bail, ensure};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::{FromRawFd, OwnedFd};
 use vmm_sys_util::{ioctl::ioctl_with_val, ioctl_io_nr};
@@ -10,11 +10,6 @@ const KVMIO: u32 = 0xae;
 const API_VERSION: i32 = 12;
 ioctl_io_nr!(KVM_GET_API_VERSION, KVMIO, 0x00);
 ioctl_io_nr!(KVM_CREATE_VM, KVMIO, 0x01);
-
-pub fn cpu_can_virtualise() -> bool {
-    let cpuinfo = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    cpuinfo.split_whitespace().any(|flag| flag == "vmx" || flag == "svm")
-}
 
 pub fn check_device() -> Result<()> {
     let kvm = match File::options().read(true).write(true).open("/dev/kvm") {

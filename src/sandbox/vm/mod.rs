@@ -239,9 +239,8 @@ impl Vm {
     /// crash, but cannot cause any of these.
     pub async fn outside_interference(&mut self) -> Option<String> {
         let Some(status) = self.end_within(EXIT_TIME).await else {
-            let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).ok()?;
-            let stopped =
-                status.lines().any(|line| line.starts_with("State:") && line.contains("stop"));
+            let state = procfs::process::Process::new(self.pid()).ok()?.status().ok()?.state;
+            let stopped = state.contains("stop");
             return stopped.then(|| "the VMM was stopped from outside".to_owned());
         };
         let signal = match status {

@@ -7,10 +7,9 @@ use crate::sandbox::cache::Cache;
 use crate::sandbox::process::cgroup::Cgroup;
 use crate::util::{digest, files};
 use anyhow::{Context, Result, ensure};
-use nix::libc::{O_ACCMODE, O_RDONLY};
 use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
+use procfs::process::{FDPermissions, Process, Task};
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
@@ -18,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Marks a thread that the kernel runs on a process's behalf, as KVM does.
-const PF_USER_WORKER: u64 = 0x4000;
+const PF_USER_WORKER: u32 = 0x4000;
 
 /// A device and an inode.
 type FileId = (u64, u64);
@@ -27,12 +26,13 @@ impl Vm {
     /// The digest of the task drive is added by whoever fills it.
     pub async fn observe(&self, cache: &Cache) -> Result<Evidence> {
         let Description { version, mut devices } = self.channel().describe().await?;
-        let process = Process(format!("/proc/{}", self.pid()).into());
-        let view = as_user(self.enclosure.user, || process.view())?;
+        let process = Process::new(self.pid())?;
+        let view = as_user(self.enclosure.user, || PrivateView::of(&process))?;
         for device in &mut devices {
             if let Device::Drive { name, read_only, .. } = device {
                 let file = identify(&self.folder.path().join(file_of(name))).ok();
-                *read_only &= file.and_then(|file| view.open_files.get(&file)) == Some(&O_RDONLY);
+                let access = file.and_then(|file| view.is_open_for_writing.get(&file));
+                *read_only &= access == Some(&false);
             }
         }
         let mut sha256 = BTreeMap::new();
@@ -40,8 +40,8 @@ impl Vm {
             let file = self.folder.path().join(file_of(name));
             sha256.insert(name.to_owned(), cache.digest_of(&file).await?);
         }
-        let status = fs::read_to_string(process.0.join("status"))?;
-        let uid = field(&status, "Uid:")?.parse()?;
+        let status = process.status()?;
+        let uid = status.ruid;
         ensure!(
             self.enclosure.user.is_none_or(|user| user == uid),
             "the VMM still runs as user {uid}"
@@ -51,9 +51,9 @@ impl Vm {
             vmm_version: version,
             vmm_sha256: self.digest_of_program(&view.program, cache).await?,
             uid,
-            gid: field(&status, "Gid:")?.parse()?,
-            capabilities: u64::from_str_radix(field(&status, "CapPrm:")?, 16)?,
-            seccomp_mode: process.seccomp_mode()?,
+            gid: status.rgid,
+            capabilities: status.capprm,
+            seccomp_mode: lowest_seccomp_mode(&process)?,
             environment_bytes: view.environment_bytes,
             has_own_root: view.root != identify(Path::new("/"))?,
             namespaces: own_namespaces(&view.namespaces)?,
@@ -78,14 +78,12 @@ impl Vm {
         }
     }
 
-    /// How long each of the VMM's threads has been ready to run with no processor to run on.
-    pub fn cpu_waits(&self) -> BTreeMap<OsString, Duration> {
-        let wait = |thread: fs::DirEntry| {
-            let statistics = fs::read_to_string(thread.path().join("schedstat")).ok()?;
-            let nanoseconds = statistics.split(' ').nth(1)?.parse().ok()?;
-            Some((thread.file_name(), Duration::from_nanos(nanoseconds)))
+    /// By thread id, how long each of the VMM's threads has been ready with no processor to run on.
+    pub fn cpu_waits(&self) -> BTreeMap<i32, Duration> {
+        let wait = |thread: Task| {
+            Some((thread.tid, Duration::from_nanos(thread.schedstat().ok()?.run_delay)))
         };
-        let threads = fs::read_dir(format!("/proc/{}/task", self.pid()));
+        let threads = Process::new(self.pid()).and_then(|process| process.tasks());
         threads.into_iter().flatten().flatten().filter_map(wait).collect()
     }
 
@@ -93,58 +91,53 @@ impl Vm {
     pub fn memory_kib(&self) -> Result<u64> {
         let kib = |pid: i32| {
             let user = self.enclosure.user.filter(|_| pid == self.pid());
-            let totals = as_user(user, || fs::read_to_string(format!("/proc/{pid}/smaps_rollup")))?;
-            Ok(field(&totals, "Pss:")?.parse::<u64>()?)
+            let totals = as_user(user, || Process::new(pid)?.smaps_rollup())?.memory_map_rollup;
+            let bytes = totals.iter().find_map(|total| total.extension.map.get("Pss"));
+            Ok(bytes.context("the kernel shows no proportional set size")? >> 10)
         };
         self.process.family().into_iter().map(kib).sum()
     }
 }
 
-/// Its folder under `/proc`.
-struct Process(PathBuf);
-
 /// What the kernel shows only to a process's own user, or to one that may trace it.
-struct View {
+struct PrivateView {
     program: File,
     environment_bytes: usize,
     root: FileId,
     namespaces: Vec<FileId>,
-    /// Each with the widest access that it was opened for.
-    open_files: BTreeMap<FileId, i32>,
+    /// Has each open file.
+    is_open_for_writing: BTreeMap<FileId, bool>,
 }
 
-impl Process {
-    fn view(&self) -> Result<View> {
-        let mut open_files = BTreeMap::new();
-        for entry in fs::read_dir(self.0.join("fd"))?.flatten() {
-            let details = fs::read_to_string(self.0.join("fdinfo").join(entry.file_name()));
-            // The connection that asked for the description may just be closing.
-            if let (Ok(file), Ok(details)) = (identify(&entry.path()), details) {
-                let flags = i32::from_str_radix(field(&details, "flags:")?, 8)?;
-                *open_files.entry(file).or_default() |= flags & O_ACCMODE;
+impl PrivateView {
+    fn of(process: &Process) -> Result<Self> {
+        let folder = PathBuf::from(format!("/proc/{}", process.pid));
+        let mut is_open_for_writing = BTreeMap::new();
+        // The connection that asked for the description may just be closing.
+        for descriptor in process.fd()?.flatten() {
+            if let Ok(file) = identify(&folder.join(format!("fd/{}", descriptor.fd))) {
+                let can_write = descriptor.mode().contains(FDPermissions::WRITE);
+                *is_open_for_writing.entry(file).or_default() |= can_write;
             }
         }
-        let namespaces = NAMESPACES.iter().map(|kind| identify(&self.0.join("ns").join(kind)));
-        Ok(View {
-            program: File::open(self.0.join("exe"))?,
-            environment_bytes: fs::read(self.0.join("environ"))?.len(),
-            root: identify(&self.0.join("root"))?,
+        let namespaces = NAMESPACES.iter().map(|kind| identify(&folder.join("ns").join(kind)));
+        Ok(Self {
+            program: File::open(folder.join("exe"))?,
+            environment_bytes: fs::read(folder.join("environ"))?.len(),
+            root: identify(&folder.join("root"))?,
             namespaces: namespaces.collect::<Result<_>>()?,
-            open_files,
+            is_open_for_writing,
         })
     }
+}
 
-    fn seccomp_mode(&self) -> Result<u32> {
-        // Nothing comes of a thread that has just ended.
-        let mode = |thread: fs::DirEntry| {
-            let statistics = fs::read_to_string(thread.path().join("stat")).ok()?;
-            let flags: u64 =
-                statistics.rsplit_once(')')?.1.split_whitespace().nth(6)?.parse().ok()?;
-            let status = fs::read_to_string(thread.path().join("status")).ok()?;
-            field(&status, "Seccomp:").ok().filter(|_| flags & PF_USER_WORKER == 0)?.parse().ok()
-        };
-        Ok(fs::read_dir(self.0.join("task"))?.flatten().filter_map(mode).min().unwrap_or(0))
-    }
+fn lowest_seccomp_mode(process: &Process) -> Result<u32> {
+    // Nothing comes of a thread that has just ended.
+    let mode = |thread: Task| {
+        let is_the_kernels = thread.stat().ok()?.flags & PF_USER_WORKER != 0;
+        thread.status().ok()?.seccomp.filter(|_| !is_the_kernels)
+    };
+    Ok(process.tasks()?.flatten().filter_map(mode).min().unwrap_or(0))
 }
 
 fn own_namespaces(theirs: &[FileId]) -> Result<Vec<String>> {
@@ -171,9 +164,4 @@ fn as_user<T>(id: Option<u32>, action: impl FnOnce() -> T) -> T {
 fn identify(path: &Path) -> Result<FileId> {
     let metadata = path.metadata().with_context(|| format!("reading {}", path.display()))?;
     Ok((metadata.dev(), metadata.ino()))
-}
-
-fn field<'a>(text: &'a str, label: &str) -> Result<&'a str> {
-    let value = text.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next());
-    value.with_context(|| format!("the kernel does not show {label:?}"))
 }

@@ -6,6 +6,7 @@ use crate::task::{METADATA_FILE, PRIVATE_FOLDER, PUBLIC_FOLDER, SUMS_FILE, Task}
 use crate::util::error::{Blame, bad_input};
 use crate::util::{files, text};
 use anyhow::Result;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -34,7 +35,7 @@ impl Draft {
                 path.display()
             ));
         }
-        self.public_files.push(DriveFile::new(METADATA_FILE, yaml(&self.metadata)));
+        self.public_files.push(DriveFile::new(METADATA_FILE, to_yaml(&self.metadata)?));
         let mut names = BTreeSet::from([Path::new(SUMS_FILE)]);
         if let Some(file) = self.public_files.iter().find(|file| !names.insert(&file.path)) {
             return Err(bad_input!(
@@ -42,7 +43,7 @@ impl Draft {
                 file.path
             ));
         }
-        self.control_files.push(DriveFile::new(DEFINITION_FILE, yaml(&self.oracle)));
+        self.control_files.push(DriveFile::new(DEFINITION_FILE, to_yaml(&self.oracle)?));
 
         files::create_private_folder(suite).blame("--suite")?;
         let partial = tempfile::Builder::new()
@@ -72,39 +73,31 @@ impl Draft {
     }
 }
 
-/// A mapping gets a line for each key. Values are written as JSON, which YAML reads unchanged.
-fn yaml(document: &Document) -> String {
-    let is_set = |value: &Value| match value {
+fn to_yaml(document: &Document) -> Result<String> {
+    let mut entries = document.clone();
+    for fields in entries.iter_mut().filter_map(|(_, value)| value.as_object_mut()) {
+        fields.retain(|_, value| is_set(value));
+    }
+    entries.retain(|(_, value)| is_set(value));
+    Ok(serde_saphyr::to_string(&InOrder(entries))?)
+}
+
+fn is_set(value: &Value) -> bool {
+    match value {
         Value::Null | Value::Bool(false) => false,
         Value::Array(items) => !items.is_empty(),
         Value::Object(fields) => !fields.is_empty(),
         _ => true,
-    };
-    let mut text = String::new();
-    for (key, value) in document.iter().filter(|(_, value)| is_set(value)) {
-        let Value::Object(fields) = value else {
-            text += &format!("{key}: {}\n", json(value));
-            continue;
-        };
-        let fields = fields.iter().filter(|(_, value)| is_set(value));
-        let lines =
-            String::from_iter(fields.map(|(key, value)| format!("  {key}: {}\n", json(value))));
-        if !lines.is_empty() {
-            text += &format!("{key}:\n{lines}");
-        }
     }
-    text
 }
 
-/// JSON leaves some characters bare that YAML forbids, or takes for the end of a line.
-fn json(value: &Value) -> String {
-    let escape = |c: char| match c {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", u32::from(c))
-        }
-        _ => c.to_string(),
-    };
-    value.to_string().chars().map(escape).collect()
+/// A JSON object would sort the keys.
+struct InOrder(Document);
+
+impl Serialize for InOrder {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
 }
 
 #[cfg(test)]
@@ -116,9 +109,18 @@ mod tests {
         #![proptest_config(crate::util::seeded::properties())]
         #[test]
         fn any_text_is_read_back_unchanged(text in "(?s).{0,12}|[\\x00-\\xa0]{0,12}|0123|no| ") {
-            let written = super::yaml(&vec![("key", text.clone().into())]);
+            let written = super::to_yaml(&vec![("key", text.clone().into())]).unwrap();
             let read: BTreeMap<String, String> = crate::util::user_file::parse_yaml(&written).unwrap();
             prop_assert_eq!(&read["key"], &text);
+        }
+
+        /// Some keys take text or a list, so their reader goes by how the value looks.
+        #[test]
+        fn text_never_turns_into_another_type(text in "[-+0-9._:exobn~ \\n]{0,5}|true|null|[yY]es|.inf") {
+            let section = serde_json::json!({"one": text, "list": [text]});
+            let written = super::to_yaml(&vec![("key", section.clone())]).unwrap();
+            let read: serde_json::Value = crate::util::user_file::parse_yaml(&written).unwrap();
+            prop_assert_eq!(&read["key"], &section);
         }
     }
 }
