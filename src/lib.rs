@@ -26,4 +26,5 @@ pub mod internals {
         BackendChoice, Cache, Command, Completed, Contents, DEFAULT_IMAGE, DriveFile, Fault,
         GuestProcess, ImageSource, InputStep, Kind, Programs, Release, Sandbox, Sandboxes, VmSize,
     };
+    pub use crate::util::http::client as http_client;
 }

@@ -59,11 +59,13 @@ impl ToolImage {
             ));
         }
         let copy = async |folder: &Path| {
+            let step = Step::start("Copying the tool image into the cache");
             for name in [PACKAGE_LIST, Self::FILE] {
                 fs::copy(built.join(name), folder.join(name))
                     .with_context(|| format!("copying {}", built.join(name).display()))?;
             }
-            describe(folder).map(drop)
+            step.finish(&describe(folder)?.summary()?);
+            Ok(())
         };
         cache.entry(Kind::Images, &Self::key(recipe), copy).await.map(drop)
     }
@@ -78,6 +80,11 @@ impl ToolImage {
 
     pub fn path(&self) -> PathBuf {
         self.folder.join(Self::FILE)
+    }
+
+    fn summary(&self) -> Result<String> {
+        let mebibytes = self.path().metadata()?.len() >> 20;
+        Ok(format!("{} packages, {mebibytes} MiB", self.packages.len()))
     }
 }
 
@@ -110,9 +117,7 @@ async fn build(folder: &Path, programs: &Programs, recipe: &Recipe) -> Result<()
     programs.run_tool(&mut script, &step).await.context("building the tool image")?;
     fs::remove_dir_all(setup)?;
     fs::remove_file(folder.join(INPUTS_FILE))?;
-    let image = describe(folder)?;
-    let mebibytes = image.path().metadata()?.len() >> 20;
-    step.finish(&format!("{} packages, {mebibytes} MiB", image.packages.len()));
+    step.finish(&describe(folder)?.summary()?);
     Ok(())
 }
 

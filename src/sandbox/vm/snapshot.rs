@@ -12,12 +12,11 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fs::{self, File};
-use std::hash::Hasher;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use twox_hash::XxHash64;
 use vmm_sys_util::seek_hole::SeekHole;
+use xxhash_rust::xxh64::Xxh64;
 
 const MANIFEST_FILE: &str = "snapshot.json";
 pub(super) const FILES: [&str; 2] = [MEMORY, STATE];
@@ -89,7 +88,7 @@ impl Snapshot {
     async fn check(folder: PathBuf) -> Result<Self> {
         let check = move || {
             let Manifest { checksum, .. } = files::read_json(&folder.join(MANIFEST_FILE))?;
-            let (stamps, mut sum) = (stamps(&folder)?, XxHash64::default());
+            let (stamps, mut sum) = (stamps(&folder)?, Xxh64::default());
             for path in FILES.map(|name| folder.join(name)) {
                 let read = File::open(&path).and_then(|file| scan(file, &mut sum, |_, _| Ok(())));
                 read.with_context(|| format!("reading {}", path.display()))?;
@@ -130,7 +129,7 @@ async fn store(vm: Vm, folder: &Path) -> Result<()> {
     // Made here, since the thread lives on if this is cancelled, and the folder goes to another.
     let copies = FILES.map(|name| File::create_new(folder.join(name)));
     let copy = move || {
-        let mut sum = XxHash64::default();
+        let mut sum = Xxh64::default();
         for (name, copy) in FILES.into_iter().zip(copies) {
             let (source, copy) = (File::open(vm.folder().join(name))?, copy?);
             copy.set_len(source.metadata()?.len())?;
@@ -147,11 +146,11 @@ async fn store(vm: Vm, folder: &Path) -> Result<()> {
 /// file has holes makes no difference.
 fn scan(
     mut file: File,
-    sum: &mut XxHash64,
+    sum: &mut Xxh64,
     mut visit: impl FnMut(&[u8], u64) -> std::io::Result<()>,
 ) -> std::io::Result<()> {
     let (length, mut buffer, mut next) = (file.metadata()?.len(), vec![0; CHUNK_BYTES as usize], 0);
-    sum.write_u64(length);
+    sum.update(&length.to_le_bytes());
     while let Some(data) = file.seek_data(next)? {
         let start = data - data % PAGE_BYTES as u64;
         let chunk = &mut buffer[..CHUNK_BYTES.min(length.saturating_sub(start)) as usize];
@@ -166,8 +165,8 @@ fn scan(
                 for (page, offset) in
                     bytes.chunks(PAGE_BYTES).zip((start + at as u64..).step_by(PAGE_BYTES))
                 {
-                    sum.write_u64(offset);
-                    sum.write(page);
+                    sum.update(&offset.to_le_bytes());
+                    sum.update(page);
                 }
                 visit(bytes, start + at as u64)?;
             }
@@ -177,8 +176,8 @@ fn scan(
     Ok(())
 }
 
-fn hex(sum: &XxHash64) -> String {
-    format!("{:016x}", sum.finish())
+fn hex(sum: &Xxh64) -> String {
+    format!("{:016x}", sum.digest())
 }
 
 fn stamps(folder: &Path) -> Result<Vec<Stamp>> {
@@ -212,7 +211,7 @@ mod tests {
     /// The checksum, and the file as `scan` shows it.
     fn scanned(file: File) -> (String, Vec<u8>) {
         let (mut sum, mut bytes) =
-            (XxHash64::default(), vec![0; file.metadata().unwrap().len() as usize]);
+            (Xxh64::default(), vec![0; file.metadata().unwrap().len() as usize]);
         let keep = |run: &[u8], offset: u64| {
             bytes[offset as usize..][..run.len()].copy_from_slice(run);
             Ok(())
