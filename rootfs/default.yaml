@@ -15,7 +15,8 @@ packages: [
 ]
 
 # What /harness/list_tools reports, with the version that the image holds. A package is Debian's,
-# or python:NAME from setup/requirements.txt, or sid:NAME from setup/steps/radare2.
+# or python:NAME from setup/requirements.txt, or sid:NAME from setup/steps/radare2. A tool that
+# `needs` a package is left out of an image that lacks it.
 tools:
   - {name: file, package: file, usage: "file BINARY"}
   - {name: strings, package: binutils, usage: "strings -n 6 BINARY"}
@@ -25,10 +26,10 @@ tools:
   - {name: nm, package: binutils, usage: "nm -D BINARY"}
   - {name: xxd, package: xxd, usage: "xxd -s OFFSET -l LENGTH FILE"}
   - {name: decompile, package: "python:ghidra-sleigh", usage: "decompile BINARY [FUNCTION|ADDRESS] (C from Ghidra's decompiler)"}
-  - {name: radare2, package: "sid:radare2", usage: "r2 -q -c 'aaa; afl; pdf @ main' BINARY"}
-  - {name: rabin2, package: "sid:radare2", usage: "rabin2 -I -i -z BINARY"}
-  - {name: rasm2, package: "sid:radare2", usage: "rasm2 -a x86 -b 64 -d HEX"}
-  - {name: r2pipe, package: "python:r2pipe", usage: "Python: r2pipe.open('BINARY').cmdj('ij')"}
+  - {name: radare2, package: "sid:radare2", needs: "sid:radare2", usage: "r2 -q -c 'aaa; afl; pdf @ main' BINARY"}
+  - {name: rabin2, package: "sid:radare2", needs: "sid:radare2", usage: "rabin2 -I -i -z BINARY"}
+  - {name: rasm2, package: "sid:radare2", needs: "sid:radare2", usage: "rasm2 -a x86 -b 64 -d HEX"}
+  - {name: r2pipe, package: "python:r2pipe", needs: "sid:radare2", usage: "Python: r2pipe.open('BINARY').cmdj('ij')"}
   - {name: gdb, package: gdb, usage: "gdb -batch -ex 'starti' -ex 'info registers' --args BINARY ARGS"}
   - {name: strace, package: strace, usage: "strace -f BINARY ARGS"}
   - {name: ltrace, package: ltrace, usage: "ltrace -s 200 BINARY ARGS"}

@@ -17,8 +17,8 @@ compile_beside_image() (
     release=$(sed -n 's/^debian_release: //p' "$checkout/rootfs/default.yaml")
     # As a job, it has a process group of its own, which can be stopped as one.
     set -m
-    "$checkout/rootfs/build" "$checkout/rootfs/setup" "$release" "$(default_packages)" "$built" \
-        </dev/null &>"$built/log" &
+    TMPDIR=${TMPDIR:-/var/tmp} "$checkout/rootfs/build" "$checkout/rootfs/setup" "$release" \
+        "$(default_packages)" "$built" </dev/null &>"$built/log" &
     builder=$!
     set +m
     tail --pid="$builder" --lines=+1 --follow=name --retry "$built/log" 2>/dev/null |

@@ -25,7 +25,6 @@ need_product() {
     need qemu-system-x86_64 qemu-system-x86
     need mmdebstrap mmdebstrap
     need mkfs.erofs erofs-utils
-    need_file /usr/share/keyrings/debian-archive-keyring.gpg debian-archive-keyring
     ((EUID == 0)) || need newuidmap uidmap
 }
 
@@ -42,6 +41,10 @@ need_rust() {
         say "Run 'rustup update', or on Debian 'sudo apt-get install rustc-web cargo-web'."
         exit 3
     fi
+    if ! grep -qsx 'ID=debian' /etc/os-release; then
+        say "Rust $wanted or later is needed. Install it with rustup, then run this again."
+        exit 3
+    fi
     # Debian's current Rust; its plain rustc package is older than this project needs.
     missing+=(rustc-web cargo-web)
 }
@@ -50,7 +53,7 @@ install_missing() {
     ((${#missing[@]})) || return 0
     local as_root=()
     ((EUID == 0)) || as_root=(sudo)
-    if ! grep -qsx 'ID=debian' /etc/os-release || ! command -v "${as_root[0]:-apt-get}" >/dev/null; then
+    if ! grep -qsE '^ID(_LIKE)?=.*debian' /etc/os-release || ! command -v "${as_root[0]:-apt-get}" >/dev/null; then
         say "Install these Debian packages, or your system's equivalents, then run this again:"
         say "    ${missing[*]}"
         exit 3

@@ -19,12 +19,14 @@ pub use cli::main;
 /// What the integration tests reach for, beneath the program. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::cli::main_with_stand_ins;
     pub use crate::protocol::{
-        Ending, MAX_FILE_BYTES, ProcessEvent, Stream, Terminal, User, WindowSize,
+        Ending, MAX_FILE_BYTES, ProcessEvent, Spawn, Stream, Terminal, User, WindowSize,
     };
     pub use crate::sandbox::{
         BackendChoice, Cache, Command, Completed, Contents, DEFAULT_IMAGE, DriveFile, Fault,
-        GuestProcess, ImageSource, InputStep, Kind, Programs, Release, Sandbox, Sandboxes, VmSize,
+        GuestProcess, ImageSource, InputStep, Kind, Programs, Release, Sandbox, Sandboxes,
+        StandInAnswer, VmSize,
     };
     pub use crate::util::http::client as http_client;
 }

@@ -84,7 +84,8 @@ impl Arguments {
         client: &mut Client,
         stored: Option<Results>,
     ) -> Result<Option<(Matrix, DueRun, ResultsFolder)>> {
-        let sandboxes = self.vm.sandboxes().await?.pooled();
+        let plan = stored.as_ref().map(|stored| &stored.plan);
+        let sandboxes = self.vm.sandboxes_to_resume(plan).await?.pooled();
         self.prepare(&sandboxes, stored.as_ref()).await?;
         progress::note("Ready. The first call of a tool starts the clock.");
         while client.next_call().await.is_some() {

@@ -23,7 +23,7 @@ mod summary;
 mod tasks;
 mod verify;
 
-use crate::sandbox::{SupervisorArguments, supervise};
+use crate::sandbox::{StandInScript, SupervisorArguments, supervise};
 use crate::util::error::BadInput;
 use crate::util::progress;
 use anyhow::Result;
@@ -101,6 +101,12 @@ pub fn main() -> ExitCode {
         progress::note(format!("error: {error:#}"));
         if error.chain().any(|cause| cause.is::<BadInput>()) { BAD_INPUT } else { FAULT }.into()
     })
+}
+
+/// The same with stand-ins for VMs, for the tests' own program.
+pub fn main_with_stand_ins(script: StandInScript) -> ExitCode {
+    options::STAND_INS.get_or_init(|| script);
+    main()
 }
 
 fn start(command: Command) -> Result<ExitCode> {

@@ -1,11 +1,12 @@
 //! Flags that several commands share.
 
 use crate::model::{self, ModelChoice};
-use crate::results::record::Unavailable;
+use crate::results::record::{Plan, Unavailable};
 use crate::run::attempt::{Limits, Prompts};
 use crate::run::recheck::Original;
 use crate::sandbox::{
-    BackendChoice, Cache, DEFAULT_IMAGE, GuestFiles, ImageSource, Programs, Sandboxes, VmSize,
+    BackendChoice, Cache, DEFAULT_IMAGE, GuestFiles, ImageSource, Programs, Sandboxes,
+    StandInScript, VmSize,
 };
 use crate::task::MAX_SECONDS;
 use crate::task::oracle::Oracle;
@@ -15,6 +16,7 @@ use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, value_parser};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 pub const DEFAULT_COMMAND_TIMEOUT_SECONDS: u64 = 60;
 
@@ -82,14 +84,20 @@ pub struct VmOptions {
 
 impl VmOptions {
     pub async fn sandboxes(&self) -> Result<Sandboxes> {
-        sandboxes(&self.image.image, self.backend, self.size()?).await
+        self.sandboxes_to_resume(None).await
+    }
+
+    /// On the image that the `stored` matrix began with, as far as the flags allow.
+    pub async fn sandboxes_to_resume(&self, stored: Option<&Plan>) -> Result<Sandboxes> {
+        sandboxes(&self.image.image, stored, self.backend, self.size()?).await
     }
 
     /// Checks the flags and builds the image, but starts no VM.
-    pub async fn guest_files(&self) -> Result<GuestFiles> {
+    pub async fn guest_files(&self, stored: Option<&Plan>) -> Result<GuestFiles> {
         self.size()?;
         let cache = Cache::from_environment()?;
-        GuestFiles::prepare(&cache, &programs()?, &self.image.source(&cache)?).await
+        let image = image_source(&cache, &self.image.image, stored)?;
+        GuestFiles::prepare(&cache, &programs()?, &image).await
     }
 
     fn size(&self) -> Result<VmSize> {
@@ -99,10 +107,33 @@ impl VmOptions {
     }
 }
 
-async fn sandboxes(image: &str, backend: BackendChoice, size: VmSize) -> Result<Sandboxes> {
+/// Set only by the tests' own program.
+pub static STAND_INS: OnceLock<StandInScript> = OnceLock::new();
+
+async fn sandboxes(
+    image: &str,
+    stored: Option<&Plan>,
+    backend: BackendChoice,
+    size: VmSize,
+) -> Result<Sandboxes> {
     let cache = Cache::from_environment()?;
-    let image = ImageSource::named(&cache, image)?;
-    Sandboxes::prepare(cache, programs()?, &image, backend, size).await
+    let image = image_source(&cache, image, stored)?;
+    match STAND_INS.get() {
+        Some(script) => {
+            Sandboxes::prepare_stand_ins(cache, programs()?, &image, size, *script).await
+        }
+        None => Sandboxes::prepare(cache, programs()?, &image, backend, size).await,
+    }
+}
+
+/// The name means what it meant to the `stored` matrix, if that used it, even after an upgrade.
+fn image_source(cache: &Cache, name: &str, stored: Option<&Plan>) -> Result<ImageSource> {
+    let source = ImageSource::named(cache, name)?;
+    let Some(plan) = stored.filter(|plan| plan.setting("image") == Some(name)) else {
+        return Ok(source);
+    };
+    let digest = |part| plan.setting(part).unwrap_or_default();
+    source.or_as_built_before(cache, digest("image_sha256"), digest("kernel_sha256"))
 }
 
 /// What a run is told and allowed, whoever drives it.
@@ -155,7 +186,8 @@ pub struct RecheckOptions {
 impl RecheckOptions {
     pub async fn sandboxes(&self, original: &Original) -> Result<Sandboxes> {
         self.suites.iter().try_for_each(|suite| Suite::ids(suite).map(drop))?;
-        sandboxes(self.image.as_ref().unwrap_or(&original.image), self.backend, original.vm).await
+        let image = self.image.as_ref().unwrap_or(&original.image);
+        sandboxes(image, Some(&original.plan), self.backend, original.vm).await
     }
 }
 

@@ -37,9 +37,7 @@ pub fn print(results: &Results, why_not_run: impl Fn(&str) -> String) -> Result<
     if !plan.skipped.is_empty() {
         output::line(format!("Skipped:\n{}", Unavailable::list(&plan.skipped)))?;
     }
-    let setting = |name| {
-        text::one_line(plan.settings.get(name).and_then(|it| it.as_str()).unwrap_or("unknown"))
-    };
+    let setting = |name| text::one_line(plan.setting(name).unwrap_or("unknown"));
     output::line(match setting("backend").as_str() {
         "emulated" => {
             "Back end: emulated (its times are not comparable with Firecracker's)".to_owned()

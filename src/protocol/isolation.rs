@@ -34,6 +34,9 @@ pub struct Evidence {
     pub confinement: Confinement,
     pub vmm_version: String,
     pub vmm_sha256: String,
+    /// For Firecracker, whether it is known to be its makers' build, whose seccomp filter is real.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vmm_is_official: Option<bool>,
     pub uid: u32,
     pub gid: u32,
     /// The permitted ones, as a bit mask.

@@ -12,6 +12,12 @@ use std::path::{Path, PathBuf};
 
 const SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
 const FOLDER: &str = "slurm";
+/// sbatch takes only one of these. Each can also be set by a variable.
+const MEMORY_OPTIONS: [(&str, &str); 3] = [
+    ("--mem", "SBATCH_MEM_PER_NODE"),
+    ("--mem-per-cpu", "SBATCH_MEM_PER_CPU"),
+    ("--mem-per-gpu", "SBATCH_MEM_PER_GPU"),
+];
 
 pub struct JobArray<'a> {
     pub results: &'a Path,
@@ -76,10 +82,27 @@ impl JobArray<'_> {
 
     /// A harness fills its node, and times are fair only on a node that it has to itself.
     fn array_options(&self) -> Vec<String> {
-        let shares_nodes = self.options.iter().any(|option| option.starts_with("--cpus-per-task"));
-        let options = ["--job-name=crackmebench".to_owned(), format!("--array=1-{}", self.shards)];
-        let defaults = options.into_iter().chain((!shares_nodes).then(|| "--exclusive".to_owned()));
-        defaults.chain(self.options.iter().cloned()).collect()
+        let mut options =
+            vec!["--job-name=crackmebench".to_owned(), format!("--array=1-{}", self.shards)];
+        if !self.has_option("--cpus-per-task") {
+            options.push("--exclusive".to_owned());
+            // That grants every processor, but only the default share of the memory.
+            if !self.asks_for_memory() {
+                options.push("--mem=0".to_owned());
+            }
+        }
+        options.extend_from_slice(self.options);
+        options
+    }
+
+    fn has_option(&self, name: &str) -> bool {
+        self.options.iter().any(|option| option.split('=').next() == Some(name))
+    }
+
+    fn asks_for_memory(&self) -> bool {
+        MEMORY_OPTIONS
+            .iter()
+            .any(|(name, variable)| self.has_option(name) || std::env::var_os(variable).is_some())
     }
 
     fn sbatch(&self, options: &[String], log: &str) -> Result<tokio::process::Command> {
@@ -103,4 +126,30 @@ async fn ask(sbatch: &mut tokio::process::Command) -> Result<String> {
     let output = sbatch.output().await.context("starting sbatch")?;
     ensure!(output.status.success(), "Slurm refused the job: {}", text::one_line(output.stderr));
     Ok(text::one_line(output.stdout).split(';').next().unwrap_or_default().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_node_comes_with_its_memory_unless_the_user_says_how_much() {
+        for (given, expected) in [
+            ("--time=60", "--exclusive --mem=0 --time=60"),
+            ("--mem-bind=local", "--exclusive --mem=0 --mem-bind=local"),
+            ("--mem=64G", "--exclusive --mem=64G"),
+            ("--mem-per-cpu=4G", "--exclusive --mem-per-cpu=4G"),
+            ("--cpus-per-task=8", "--cpus-per-task=8"),
+        ] {
+            let array = JobArray {
+                results: Path::new("results"),
+                shards: 2,
+                options: &[given.to_owned()],
+                variables: Vec::new(),
+                shard_command: Vec::new(),
+                merge_command: Vec::new(),
+            };
+            assert_eq!(array.array_options()[2..].join(" "), expected);
+        }
+    }
 }

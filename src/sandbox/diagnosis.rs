@@ -8,7 +8,7 @@ use super::{BackendChoice, Sandboxes};
 use crate::protocol::isolation::Backend;
 use crate::util::dependency::{LDD, MKFS_EROFS};
 use crate::util::text;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 use std::path::Path;
 use std::sync::Arc;
@@ -91,7 +91,10 @@ impl Host<'_> {
         if self.is_built {
             return Ok(format!("built in {folder}"));
         }
-        image::check_can_build()?;
+        let ImageSource::Recipe(recipe) = &self.source else {
+            bail!("the cache has lost the image that was imported; import it again");
+        };
+        image::check_can_build(self.cache, self.programs(), recipe).await?;
         Ok(format!("will be built on first use in {folder}"))
     }
 
@@ -111,7 +114,7 @@ impl Host<'_> {
         let programs = self.programs()?.clone();
         let choice = BackendChoice::Firecracker;
         Sandboxes::prepare(cache, programs, &self.source, choice, VmSize::SMALLEST).await?;
-        Ok(format!("{program} boots a guest"))
+        Ok(format!("{program} boots and restores a guest"))
     }
 }
 
@@ -121,6 +124,7 @@ fn audit<'a>(launchers: impl Iterator<Item = &'a Launcher>) -> Vec<Finding> {
         let backend = launcher.vmm().backend();
         if backend == Backend::Firecracker {
             audit.push(Finding::new("firecracker version", advice::on_version(launcher.banner())));
+            audit.push(Finding::new("firecracker build", advice::on_build(launcher.vmm())));
         }
         let level = text::name_of(launcher.confinement());
         let confinement = match launcher.shortfall() {

@@ -22,6 +22,14 @@ const WARM_TIMEOUT: Duration = Duration::from_secs(900);
 /// A VMM that fails closes its sockets a moment before it has said why.
 const LAST_OUTPUT_TIME: Duration = Duration::from_secs(1);
 
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct StartFailure {
+    message: String,
+    /// Whether the VMM was still running when its time was up.
+    pub has_timed_out: bool,
+}
+
 pub struct Factory {
     pub launcher: Arc<Launcher>,
     pub cache: Cache,
@@ -123,19 +131,21 @@ impl Factory {
     /// Its evidence has been gathered, but not judged.
     pub async fn start(&self, start: Start<'_>, patience: Duration) -> Result<Sandbox> {
         let mut vm = DeferredDrop::new(self.launcher.launch(&self.files, self.size, start).await?);
-        let failure = match timeout(patience, self.reach(&vm, start)).await {
+        let error = match timeout(patience, self.reach(&vm, start)).await {
             Ok(Ok((link, evidence))) => return Ok(Sandbox::new(Some(vm), link, evidence)),
-            Ok(Err(error)) => error,
-            Err(_) => anyhow!("no answer in {} s", patience.as_secs()),
+            Ok(Err(error)) => Some(error),
+            Err(_) => None,
         };
-        let failure = match vm.end_within(LAST_OUTPUT_TIME).await {
-            Some(Ok(status)) => anyhow!("the VMM ended ({status})"),
-            _ => failure,
+        let error = match vm.end_within(LAST_OUTPUT_TIME).await {
+            Some(Ok(status)) => Some(anyhow!("the VMM ended ({status})")),
+            _ => error,
         };
+        let has_timed_out = error.is_none();
+        let cause = error.unwrap_or_else(|| anyhow!("no answer in {} s", patience.as_secs()));
         let failed =
             if let Start::Restore(_) = start { "was not restored" } else { "did not boot" };
-        let message = format!("the VM {failed}: {failure:#}\n{}", vm.last_output());
-        Err(anyhow!("{}", message.trim_end()))
+        let message = format!("the VM {failed}: {cause:#}\n{}", vm.last_output());
+        Err(StartFailure { message: message.trim_end().to_owned(), has_timed_out }.into())
     }
 
     async fn reach(&self, vm: &Vm, start: Start<'_>) -> Result<(Link, Evidence)> {

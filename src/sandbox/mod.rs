@@ -17,6 +17,7 @@ mod image;
 mod link;
 mod podman;
 mod pool;
+mod probe;
 mod process;
 mod sandboxes;
 mod select;
@@ -46,6 +47,7 @@ pub use vm::{Release, firecracker_files};
 pub use diagnosis::{Finding, HostDiagnosis};
 pub use podman::Podman;
 pub use process::supervisor::{SupervisorArguments, supervise};
+pub use stand_in::{StandInAnswer, StandInScript};
 
 use crate::protocol::isolation::Evidence;
 use crate::protocol::{Event, ProcessId, Request, Spawn, starvation};
@@ -111,10 +113,10 @@ impl Sandbox {
 
     /// A VM's first command faults in the memory that every command uses, and under emulation has
     /// its code translated. This one does nothing else.
-    async fn run_no_op(&mut self) -> Result<(), Fault> {
+    async fn run_no_op(&mut self) -> Result<Completed, Fault> {
         let mut command = Command::shell("/bin/true", link::PATIENCE);
         command.spawn.folder = "/".to_owned();
-        self.run(command).await.map(drop)
+        self.run(command).await
     }
 
     /// Starts a process. When `timeout` has passed, it is killed with all that it started.

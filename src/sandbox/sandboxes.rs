@@ -1,9 +1,10 @@
 //! Hands out sandboxes: takes a VM that knows no task, and attaches one.
 
+use super::Sandbox;
 use super::factory::Factory;
 use super::pool::Pool;
-use super::{Sandbox, stand_in};
-use crate::protocol::isolation::{Backend, Confinement, Evidence};
+use super::stand_in::StandIns;
+use crate::protocol::isolation::{Backend, Confinement};
 use crate::protocol::{Attach, Request};
 use crate::sandbox::cache::Cache;
 use crate::sandbox::image::GuestFiles;
@@ -32,13 +33,16 @@ pub struct Contents<'a> {
 pub struct Sandboxes {
     pub(super) factory: Arc<Factory>,
     pub(super) pool: Option<Arc<Pool>>,
-    /// If present, no VM is started, and this is what each stand-in shows.
-    pub(super) stand_in: Option<Arc<Evidence>>,
+    /// If present, no VM is started.
+    pub(super) stand_ins: Option<Arc<StandIns>>,
 }
 
 impl Sandboxes {
     /// Keeps some VMs ready from now on. For work that needs more than one or two.
     pub fn pooled(self) -> Self {
+        if self.stand_ins.is_some() {
+            return self;
+        }
         Self { pool: Some(Arc::new(Pool::new(self.factory.clone(), POOL_SIZE))), ..self }
     }
 
@@ -53,7 +57,7 @@ impl Sandboxes {
         let files = self.files().with_the_prebuilt_kernel(self.cache(), programs).await?;
         let launcher = self.factory.launcher.clone();
         let factory = Factory::new(launcher, self.cache().clone(), files, self.size());
-        Ok(Self { factory: Arc::new(factory), pool: None, stand_in: None })
+        Ok(Self { factory: Arc::new(factory), pool: None, stand_ins: None })
     }
 
     pub fn backend(&self) -> Backend {
@@ -80,8 +84,8 @@ impl Sandboxes {
     pub async fn start(&self, contents: Contents<'_>) -> Result<Sandbox> {
         let drive = self.drive_for(contents).await?;
         let attach = async |sandbox| self.attach(sandbox, contents, drive.as_deref()).await;
-        if let Some(evidence) = &self.stand_in {
-            return attach(stand_in::start(evidence).await?).await;
+        if let Some(stand_ins) = &self.stand_ins {
+            return attach(stand_ins.start().await?).await;
         }
         // Anything may have happened to one that has waited.
         if let Some(waiting) = self.pool.as_ref().and_then(|pool| pool.take())

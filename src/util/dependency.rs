@@ -9,32 +9,46 @@ use std::path::PathBuf;
 #[derive(Debug, Clone, Copy)]
 pub struct Dependency {
     pub program: &'static str,
-    pub debian_package: &'static str,
+    debian_package: &'static str,
+    /// What to do on a system that is not like Debian.
+    elsewhere: &'static str,
 }
 
+const INSTALL: &str = "install your system's package of it";
+const BUILD_ELSEWHERE: &str = "images are built with Debian's tools, so build on Debian or Ubuntu, \
+    and bring the image here with `crackmebench image export` and `image import`";
+const USE_FIRECRACKER: &str = "install it, or use --backend firecracker, which needs no QEMU";
+
 pub const QEMU: Dependency =
-    Dependency { program: "qemu-system-x86_64", debian_package: "qemu-system-x86" };
-pub const MMDEBSTRAP: Dependency =
-    Dependency { program: "mmdebstrap", debian_package: "mmdebstrap" };
+    Dependency::new("qemu-system-x86_64", "qemu-system-x86", USE_FIRECRACKER);
+pub const MMDEBSTRAP: Dependency = Dependency::new("mmdebstrap", "mmdebstrap", BUILD_ELSEWHERE);
 pub const MKFS_EROFS: Dependency =
-    Dependency { program: "mkfs.erofs", debian_package: "erofs-utils" };
+    Dependency::new("mkfs.erofs", "erofs-utils", "install erofs-utils");
 pub const FSCK_EROFS: Dependency =
-    Dependency { program: "fsck.erofs", debian_package: "erofs-utils" };
-pub const PODMAN: Dependency = Dependency { program: "podman", debian_package: "podman runc" };
-pub const NEWUIDMAP: Dependency = Dependency { program: "newuidmap", debian_package: "uidmap" };
-pub const SBATCH: Dependency = Dependency { program: "sbatch", debian_package: "slurm-client" };
-pub const CHROMIUM: Dependency = Dependency { program: "chromium", debian_package: "chromium" };
-pub const TAR: Dependency = Dependency { program: "tar", debian_package: "tar" };
-pub const LDD: Dependency = Dependency { program: "ldd", debian_package: "libc-bin" };
+    Dependency::new("fsck.erofs", "erofs-utils", "install erofs-utils");
+pub const PODMAN: Dependency = Dependency::new("podman", "podman runc", INSTALL);
+pub const NEWUIDMAP: Dependency = Dependency::new("newuidmap", "uidmap", INSTALL);
+pub const SBATCH: Dependency = Dependency::new("sbatch", "slurm-client", INSTALL);
+pub const CHROMIUM: Dependency = Dependency::new("chromium", "chromium", INSTALL);
+pub const TAR: Dependency = Dependency::new("tar", "tar", INSTALL);
+pub const LDD: Dependency = Dependency::new("ldd", "libc-bin", INSTALL);
 
 impl Dependency {
+    const fn new(
+        program: &'static str,
+        debian_package: &'static str,
+        elsewhere: &'static str,
+    ) -> Self {
+        Self { program, debian_package, elsewhere }
+    }
+
     pub fn find(self) -> Result<PathBuf> {
         which::which(self.program).map_err(|_| {
-            anyhow!(
-                "{} is not on the PATH; install it (on Debian: sudo apt-get install {})",
-                self.program,
-                self.debian_package
-            )
+            let fix = match is_like_debian() {
+                true => format!("install it with: sudo apt-get install {}", self.debian_package),
+                false => self.elsewhere.to_owned(),
+            };
+            anyhow!("{} is not on the PATH; {fix}", self.program)
         })
     }
 
@@ -63,6 +77,13 @@ impl Dependency {
         );
         Ok(output.stdout)
     }
+}
+
+fn is_like_debian() -> bool {
+    let release = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
+    let mut ids =
+        release.lines().filter(|line| line.starts_with("ID=") || line.starts_with("ID_LIKE="));
+    ids.any(|line| line.contains("debian"))
 }
 
 /// The variables that a tool needs to run and to download. Any other could hold a key.

@@ -5,12 +5,13 @@
 use super::provider::{MockProvider, TURNS};
 use super::reports;
 use crate::model;
+use crate::protocol::Spawn;
 use crate::results::record::{
     EndReason, MANIFEST_FILE, RUNS_FILE, RUNS_FOLDER, ResultsFolder, RunRecord, StoredRun,
 };
 use crate::run::attempt::{Limits, Prompts};
 use crate::run::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
-use crate::sandbox::{Kind, Sandboxes};
+use crate::sandbox::{Kind, Sandboxes, StandInAnswer};
 use crate::task::suite::{DEFAULT_SEED, Suite};
 use crate::util::files;
 use crate::util::progress::Step;
@@ -120,7 +121,7 @@ impl Bench<'_> {
             command_timeout_seconds: 600,
             observation_bytes: 16 << 10,
         };
-        let stand_ins = self.sandboxes.stand_ins().await?;
+        let stand_ins = self.sandboxes.stand_ins(answer).await?;
         let mut matrix = Matrix::new(stand_ins, models, Prompts::load(None)?, repeats, limits);
         matrix.add_suites(vec![suite], None);
         Ok(matrix)
@@ -144,6 +145,16 @@ impl Bench<'_> {
             agenda.due()
         );
         Ok(started.elapsed().as_secs_f64())
+    }
+}
+
+/// Every command prints 4 KiB, and each submission is a wrong password.
+fn answer(spawn: &Spawn) -> StandInAnswer {
+    let submits = spawn.argv.iter().any(|word| word.starts_with(b"/harness/submit"));
+    let guess = json!({"type": "password", "value": "guess"}).to_string();
+    StandInAnswer {
+        stdout: "  401000:\t48 89 e5\tmov rbp, rsp\n".repeat(128),
+        submissions: Vec::from_iter(submits.then_some(guess)),
     }
 }
 

@@ -130,7 +130,7 @@ impl Arguments {
 
     pub async fn matrix(&self, request: Request, stored: Option<&Results>) -> Result<Matrix> {
         let Request { models, prompts, selection } = request;
-        let sandboxes = self.vm.sandboxes().await?;
+        let sandboxes = self.vm.sandboxes_to_resume(stored.map(|stored| &stored.plan)).await?;
         self.check_image(&sandboxes.files().image.sha256)?;
         let Self { turn_limit, token_limit, .. } = *self;
         let limits = Limits { turn_limit, token_limit, ..self.options.limits() };

@@ -2,7 +2,7 @@
 
 use super::Arguments;
 use crate::cli::{FAULT, merge, output};
-use crate::results::record::{MATRIX_FILE, Results, ResultsFolder, Shard};
+use crate::results::record::{MATRIX_FILE, Plan, Results, ResultsFolder, Shard};
 use crate::run::slurm::{self, JobArray};
 use crate::util::error::bad_input;
 use crate::util::{progress, text};
@@ -52,7 +52,9 @@ pub async fn submit(arguments: Arguments, shards: u32) -> Result<ExitCode> {
     };
     array_job.validate().await?;
     // A node that built an image of its own would pay for runs that cannot be merged.
-    let image = arguments.vm.guest_files().await?.image.sha256;
+    let begun =
+        shard_folders(results, shards).first().map(|shard| Plan::read(shard)).transpose()?;
+    let image = arguments.vm.guest_files(begun.as_ref()).await?.image.sha256;
     arguments.check_image(&image)?;
     if arguments.image_sha256.is_none() {
         array_job.shard_command.push(format!("--image-sha256={image}").into());

@@ -108,6 +108,11 @@ impl Plan {
         Ok(self)
     }
 
+    /// One of the settings that are text.
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.settings.get(name)?.as_str()
+    }
+
     pub fn check_size(&self) -> Result<()> {
         let cells = (self.models.len() * self.tasks.len()).saturating_mul(self.repeats as usize);
         ensure!(

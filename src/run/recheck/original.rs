@@ -22,7 +22,7 @@ pub struct Original {
     pub image: String,
     image_sha256: String,
     #[serde(skip)]
-    plan: Plan,
+    pub plan: Plan,
 }
 
 impl Original {

@@ -11,6 +11,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const FILE: &str = "initramfs.cpio";
+const PAGE_BYTES: usize = 4096;
 
 /// From a path in the archive to the file on the host.
 type Contents = BTreeMap<PathBuf, PathBuf>;
@@ -55,5 +56,10 @@ fn pack(contents: &Contents) -> Result<Vec<u8>> {
     for (inside, outside) in contents {
         add(inside, ModeFileType::Regular, &files::read(outside)?)?;
     }
-    Ok(cpio::newc::trailer(archive)?)
+    let mut archive = cpio::newc::trailer(archive)?;
+    // QEMU puts the archive at the top of memory, where SeaBIOS, the firmware that Debian 13 gives
+    // it, also puts its ACPI tables. Unless the archive is whole pages, the two can share the last
+    // page, and the guest then finds no drives.
+    archive.resize(archive.len().next_multiple_of(PAGE_BYTES), 0);
+    Ok(archive)
 }

@@ -1,5 +1,6 @@
 //! The guest kernel, as an ELF file, with the modules that a guest needs.
 
+use super::scripts::{BUILD_KERNEL, DOWNLOAD_KERNEL, check_host};
 use crate::sandbox::cache::{Cache, Kind};
 use crate::sandbox::process::Programs;
 use crate::util::dependency::MMDEBSTRAP;
@@ -10,11 +11,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-const DOWNLOAD_SCRIPT: &str = include_str!("../../../kernel/download");
 const MODULE_LIST: &str = include_str!("../../../kernel/modules.txt");
-const BUILD_SCRIPT: &str = include_str!("../../../kernel/build");
 const MINIMAL_CONFIG: &str = include_str!("../../../kernel/minimal.config");
 const MANIFEST_FILE: &str = "kernel.json";
 const FILE: &str = "vmlinux";
@@ -33,8 +31,8 @@ pub enum KernelKind {
 impl KernelKind {
     pub(super) fn key(self) -> String {
         digest::of_parts(match self {
-            Self::Prebuilt => [DOWNLOAD_SCRIPT, MODULE_LIST],
-            Self::Minimal => [BUILD_SCRIPT, MINIMAL_CONFIG],
+            Self::Prebuilt => [DOWNLOAD_KERNEL.text, MODULE_LIST],
+            Self::Minimal => [BUILD_KERNEL.text, MINIMAL_CONFIG],
         })
     }
 }
@@ -89,13 +87,12 @@ impl Kernel {
 
 /// Returns the kernel's version.
 async fn compile(folder: &Path, programs: &Programs) -> Result<String> {
-    super::check_can_build()?;
+    check_host(folder)?;
     let step = Step::start("Compiling the minimal kernel");
     let (config, version_file) = (folder.join("config"), folder.join("version"));
     files::write(&config, MINIMAL_CONFIG)?;
-    let mut script = Command::new("/bin/sh");
-    script.args(["-c", BUILD_SCRIPT, "build"]).arg(&config).arg(folder);
-    programs.run_tool(&mut script, &step).await.context("compiling the kernel")?;
+    let arguments = [config.as_ref(), folder.as_ref()];
+    BUILD_KERNEL.run(programs, &arguments, &step).await.context("compiling the kernel")?;
     let version = String::from_utf8(files::read(&version_file)?)?.trim().to_owned();
     std::fs::remove_file(version_file)?;
     step.finish(&version);
@@ -107,9 +104,8 @@ async fn download(folder: &Path, programs: &Programs) -> Result<String> {
     MMDEBSTRAP.find()?;
     let step = Step::start("Fetching Debian's kernel");
     let package = folder.join("package");
-    let mut download = Command::new("/bin/sh");
-    download.args(["-c", DOWNLOAD_SCRIPT, "download"]).arg(&package);
-    programs.run_tool(&mut download, &step).await.context("downloading the kernel")?;
+    let arguments = [package.as_ref()];
+    DOWNLOAD_KERNEL.run(programs, &arguments, &step).await.context("downloading the kernel")?;
 
     let module_tree = files::list(&package.join("usr/lib/modules"))?
         .pop()

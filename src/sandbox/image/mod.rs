@@ -9,14 +9,16 @@ mod kernel;
 mod named;
 mod recipe;
 mod rootfs;
+mod scripts;
 
 pub use kernel::Kernel;
 pub use named::{ImageSource, StoredImage};
 pub use recipe::{DEFAULT_IMAGE, ListedTool, Recipe};
-pub use rootfs::ToolImage;
+pub use rootfs::{ToolImage, check_can_build};
 
 use crate::sandbox::cache::Cache;
 use crate::sandbox::process::Programs;
+use crate::util::progress;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 
@@ -38,6 +40,7 @@ impl GuestFiles {
             ImageSource::Recipe(recipe) => {
                 let image = ToolImage::prepare(cache, programs, recipe).await?;
                 let kernel = Kernel::prepare(cache, programs, recipe.kernel).await?;
+                warn_of_missing_tools(recipe, &image);
                 (recipe.name.clone(), recipe.list_tools(&image.packages)?, image, kernel)
             }
             ImageSource::Stored(StoredImage { name, tools, .. }) => {
@@ -77,5 +80,14 @@ impl GuestFiles {
     }
 }
 
-/// Fails, with the fix, if this user cannot build a tool image on this host.
-pub use rootfs::check_host as check_can_build;
+fn warn_of_missing_tools(recipe: &Recipe, image: &ToolImage) {
+    let missing = recipe.tools_left_out(&image.packages);
+    if !missing.is_empty() {
+        progress::note(format!(
+            "warning: this image lacks {}, which could not be installed when it was built. To build \
+             it again, remove {}",
+            missing.join(", "),
+            image.folder().display()
+        ));
+    }
+}

@@ -11,7 +11,7 @@ use crate::util::format::Format;
 use crate::util::{files, text};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Where an image comes from.
 #[derive(Debug)]
@@ -47,6 +47,40 @@ impl ImageSource {
              build --recipe FILE`",
             Self::names(cache)?.join(" or ")
         ))
+    }
+
+    /// A new version may have another recipe for a built-in image. This is the image with these
+    /// digests, which stored results name, if the cache still has it. Otherwise nothing changes.
+    pub fn or_as_built_before(
+        self,
+        cache: &Cache,
+        image_sha256: &str,
+        kernel_sha256: &str,
+    ) -> Result<Self> {
+        let Self::Recipe(recipe) = &self else { return Ok(self) };
+        let is_current = |(image, kernel): (ToolImage, Kernel)| {
+            image.sha256 == image_sha256 && kernel.sha256 == kernel_sha256
+        };
+        if self.cached(cache)?.is_some_and(is_current) {
+            return Ok(self);
+        }
+        let images = cache.entries(Kind::Images)?;
+        let mut images = images.iter().flat_map(|entry| ToolImage::open(entry));
+        let kernels = cache.entries(Kind::Kernels)?;
+        let mut kernels = kernels.iter().flat_map(|entry| Kernel::open(entry));
+        let image = images.find(|image| image.sha256 == image_sha256);
+        let kernel = kernels.find(|kernel| kernel.sha256 == kernel_sha256);
+        let Some((image, kernel)) = image.zip(kernel) else { return Ok(self) };
+        let key = |entry: &Path| entry.file_name().unwrap_or_default().display().to_string();
+        Ok(Self::Stored(StoredImage {
+            format: Format::CURRENT,
+            name: recipe.name.clone(),
+            imported: false,
+            image: key(image.folder()),
+            kernel: key(kernel.folder()),
+            vmm: None,
+            tools: recipe.list_tools_found(&image.packages),
+        }))
     }
 
     /// The built-in ones come first.

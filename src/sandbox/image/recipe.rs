@@ -75,7 +75,31 @@ struct Tool {
     package: Option<String>,
     /// For a tool that comes in no package.
     version: Option<String>,
+    /// A package without which the tool is left out, and the build goes on.
+    needs: Option<String>,
     usage: String,
+}
+
+/// The version of each package in an image.
+type Installed = BTreeMap<String, String>;
+
+impl Tool {
+    fn is_left_out(&self, installed: &Installed) -> bool {
+        self.needs.as_ref().is_some_and(|package| !installed.contains_key(package))
+    }
+
+    /// `None` if the image lacks its package.
+    fn listing(&self, installed: &Installed) -> Option<ListedTool> {
+        let version = match &self.package {
+            Some(package) => installed.get(package)?,
+            None => self.version.as_ref()?,
+        };
+        Some(ListedTool {
+            name: self.name.clone(),
+            version: version.clone(),
+            usage: self.usage.clone(),
+        })
+    }
 }
 
 /// One entry of `/harness/list_tools`.
@@ -185,17 +209,24 @@ impl Recipe {
     }
 
     /// The tools, each with the version that `installed` gives for its package.
-    pub(super) fn list_tools(
-        &self,
-        installed: &BTreeMap<String, String>,
-    ) -> Result<Vec<ListedTool>> {
-        let list = |Tool { name, package, version, usage }: &Tool| {
-            let version = package.as_ref().map_or(version.as_ref(), |name| installed.get(name));
-            let version = version.cloned().ok_or("the image lacks its package; check the name");
-            let version = version.blame(format!("the tool {name:?}"))?;
-            Ok(ListedTool { name: name.clone(), version, usage: usage.clone() })
+    pub(super) fn list_tools(&self, installed: &Installed) -> Result<Vec<ListedTool>> {
+        let list = |tool: &Tool| {
+            let listed =
+                tool.listing(installed).ok_or("the image lacks its package; check the name");
+            listed.blame(format!("the tool {:?}", tool.name))
         };
-        self.tools.iter().map(list).collect()
+        self.tools.iter().filter(|tool| !tool.is_left_out(installed)).map(list).collect()
+    }
+
+    /// For an image that an earlier version built, which may have fewer tools.
+    pub(super) fn list_tools_found(&self, installed: &Installed) -> Vec<ListedTool> {
+        let usable = self.tools.iter().filter(|tool| !tool.is_left_out(installed));
+        usable.filter_map(|tool| tool.listing(installed)).collect()
+    }
+
+    pub(super) fn tools_left_out(&self, installed: &Installed) -> Vec<&str> {
+        let left_out = self.tools.iter().filter(|tool| tool.is_left_out(installed));
+        left_out.map(|tool| tool.name.as_str()).collect()
     }
 }
 

@@ -2,22 +2,19 @@
 
 use super::drive::DriveFile;
 use super::recipe::Recipe;
+use super::scripts::{BUILD_IMAGE, CHECK_BUILD, PACK_IMAGE, check_host};
 use crate::sandbox::cache::{Cache, Kind};
 use crate::sandbox::process::Programs;
-use crate::util::dependency::{MKFS_EROFS, MMDEBSTRAP, NEWUIDMAP, TAR};
 use crate::util::error::{Blame, bad_input};
 use crate::util::format::Format;
 use crate::util::progress::Step;
 use crate::util::{digest, files};
-use anyhow::{Context, Result, ensure};
-use nix::unistd::{User, geteuid};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-const BUILD_SCRIPT: &str = include_str!("../../../rootfs/build");
 const MANIFEST_FILE: &str = "image.json";
 /// The script leaves these beside the image: what it was given, and each package with its version.
 const INPUTS_FILE: &str = "inputs";
@@ -38,7 +35,7 @@ impl ToolImage {
     pub(crate) const FILE: &str = "image.erofs";
 
     pub(super) fn key(recipe: &Recipe) -> String {
-        digest::of_parts([&recipe.digest(), BUILD_SCRIPT])
+        digest::of_parts([&recipe.digest(), BUILD_IMAGE.text, PACK_IMAGE.text])
     }
 
     pub(super) async fn prepare(
@@ -88,33 +85,28 @@ impl ToolImage {
     }
 }
 
-pub fn check_host() -> Result<()> {
-    for dependency in [MMDEBSTRAP, TAR, MKFS_EROFS] {
-        dependency.find()?;
-    }
-    if geteuid().is_root() {
-        return Ok(());
-    }
-    NEWUIDMAP.find()?;
-    let name = User::from_uid(geteuid())?.context("this user has no name")?.name;
-    let ranges = fs::read_to_string("/etc/subuid").unwrap_or_default();
-    ensure!(
-        ranges.lines().any(|line| line.split(':').next() == Some(&name)),
-        "{name} has no range in /etc/subuid, which an image build without root needs; add a free one: \
-         sudo usermod --add-subuids 200000-265535 --add-subgids 200000-265535 {name}"
-    );
-    Ok(())
+/// Tries all that can be tried without building: it takes seconds, and needs the network.
+pub async fn check_can_build(
+    cache: &Cache,
+    programs: Result<&Programs>,
+    recipe: &Recipe,
+) -> Result<()> {
+    check_host(cache.root())?;
+    let step = Step::start("Trying the first steps of an image build");
+    let packages = recipe.package_list();
+    let arguments = [recipe.debian_release.as_ref(), packages.as_ref()];
+    CHECK_BUILD.run(programs?, &arguments, &step).await
 }
 
 async fn build(folder: &Path, programs: &Programs, recipe: &Recipe) -> Result<()> {
-    check_host()?;
+    check_host(folder)?;
     let step = Step::start(format!("Building the tool image {:?}", recipe.name));
     let setup = folder.join("setup");
     DriveFile::write_tree(&setup, &recipe.setup)?;
-    let mut script = Command::new("/bin/sh");
-    script.args(["-c", BUILD_SCRIPT, "build"]).arg(&setup);
-    script.args([&recipe.debian_release, &recipe.package_list()]).arg(folder);
-    programs.run_tool(&mut script, &step).await.context("building the tool image")?;
+    let packages = recipe.package_list();
+    let arguments =
+        [setup.as_ref(), recipe.debian_release.as_ref(), packages.as_ref(), folder.as_ref()];
+    BUILD_IMAGE.run(programs, &arguments, &step).await.context("building the tool image")?;
     fs::remove_dir_all(setup)?;
     fs::remove_file(folder.join(INPUTS_FILE))?;
     step.finish(&describe(folder)?.summary()?);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sched::{CloneFlags, unshare};
-use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{self, ForkResult, Gid, Uid};
 use rtnetlink::packet_route::link::{LinkAttribute, LinkFlags};
@@ -22,6 +22,9 @@ pub const PRIVATE_MOUNT: &str = "private";
 const PRIVATE_OPTIONS: &str = "size=64m,nr_inodes=256,mode=755";
 /// Who the program is in a user namespace. Any id but 0 loses its capabilities at exec.
 const INNER_ID: u32 = 1000;
+/// Firecracker grows its table of descriptors to this limit as it starts, which could take gigabytes.
+/// The jailer sets the same.
+const MAX_OPEN_FILES: u64 = 2048;
 
 /// How to confine a program.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -101,6 +104,9 @@ impl Enclosure {
         }
         // A core file would hold the guest's memory.
         setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+        let (_, most_open_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+        let open_files = MAX_OPEN_FILES.min(most_open_files);
+        setrlimit(Resource::RLIMIT_NOFILE, open_files, open_files)?;
         nix::sys::prctl::set_no_new_privs()?;
         match (self.user, &self.root) {
             (_, Root::Jail(_)) => Ok(()),

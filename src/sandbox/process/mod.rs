@@ -38,14 +38,14 @@ impl Programs {
     }
 
     /// Runs a build tool to its end. If this future is dropped, the tool is asked to clean up.
-    pub async fn run_tool(&self, command: &mut Command, step: &Step) -> Result<()> {
+    pub async fn run_tool(&self, name: &str, command: &mut Command, step: &Step) -> Result<()> {
         // Declared before the tool so as to close after it: it prints while it cleans up.
         let (mut stdout, mut stderr);
         // A tool that is stopped early may leave temporary files. The folder is as open as /tmp,
         // since mmdebstrap works under other user ids.
         let temporary = tempfile::Builder::new()
             .prefix("crackmebench-")
-            .tempdir()
+            .tempdir_in(temporary_folder())
             .context("creating a temporary folder")?;
         std::fs::set_permissions(&temporary, PermissionsExt::from_mode(0o1777))?;
         let command = command.envs(passed_on()).env("TMPDIR", temporary.path());
@@ -56,14 +56,15 @@ impl Programs {
         let (log, show) = (Log::default(), |chunk: &[u8]| step.detail(text::last_lines(chunk, 1)));
         let (status, ..) =
             tokio::join!(tool.wait(), log.follow(&mut stdout, show), log.follow(&mut stderr, show));
-        ensure!(
-            status?.success(),
-            "{} failed:\n{}",
-            command.get_program().display(),
-            text::last_lines(log.bytes(), 15)
-        );
+        ensure!(status?.success(), "{name} failed:\n{}", text::last_lines(log.bytes(), 15));
         Ok(())
     }
+}
+
+/// Where build tools work. It is not /tmp, which is in memory on many hosts.
+pub fn temporary_folder() -> PathBuf {
+    let chosen = std::env::var_os("TMPDIR").filter(|path| !path.is_empty());
+    chosen.map_or_else(|| "/var/tmp".into(), PathBuf::from)
 }
 
 /// What this process and its VMs may still take, on the host and within its own cgroup.

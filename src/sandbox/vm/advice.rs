@@ -1,11 +1,12 @@
 //! Holds the host, and its Firecracker, against the advice of Firecracker's makers.
 
+use super::Vmm;
 use anyhow::{Result, bail, ensure};
 use std::path::Path;
 
 type Version = [u32; 3];
 
-/// Older releases get no more fixes, or have a fault in vsock.
+/// Older releases get no more fixes, have a fault in vsock, or leave a register out of snapshots.
 const OLDEST_ADVISED: Version = [1, 17, 0];
 /// Each with the first release that has it, and the first fixed release of every line that got the fix, oldest first.
 const ADVISORIES: [(&str, Version, &[Version]); 3] = [
@@ -15,9 +16,17 @@ const ADVISORIES: [(&str, Version, &[Version]); 3] = [
 ];
 
 /// `banner` is what `firecracker --version` printed.
-pub fn on_version(banner: &str) -> Result<String> {
+fn version_in(banner: &str) -> Option<Version> {
     let numbers = banner.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse);
-    let Ok(version): Result<Version, _> = Vec::from_iter(numbers.take(3)).try_into() else {
+    Vec::from_iter(numbers.take(3)).try_into().ok()
+}
+
+pub fn is_outdated(banner: &str) -> bool {
+    version_in(banner).is_some_and(|version| version < OLDEST_ADVISED)
+}
+
+pub fn on_version(banner: &str) -> Result<String> {
+    let Some(version) = version_in(banner) else {
         bail!("{banner:?} names no version; install an official release");
     };
     let applies = |first: Version, fixes: &[Version]| {
@@ -28,9 +37,32 @@ pub fn on_version(banner: &str) -> Result<String> {
     let open = String::from_iter(open.map(|(name, ..)| format!(", and has {name}")));
     ensure!(
         version >= OLDEST_ADVISED,
-        "{banner} is older than 1.17{open}; upgrade it, or take it off the PATH to get the pinned release"
+        "{banner} is older than 1.17{open}; upgrade it, or let this host download the pinned release"
     );
     Ok(format!("{banner}; this version of crackmebench knows of no advisory against it"))
+}
+
+/// A build against glibc, or for debugging, has a seccomp filter that allows everything. The kernel
+/// shows that as it shows any other filter.
+pub fn on_build(vmm: &dyn Vmm) -> Result<String> {
+    ensure!(
+        vmm.is_official() != Some(false),
+        "{} is not known to be an official build of Firecracker, and other builds may have a \
+         seccomp filter that allows everything; without it, the pinned release is used",
+        vmm.program().display()
+    );
+    Ok("the official one".to_owned())
+}
+
+/// How to get the namespaces that this host has refused. `root` is `/`, except in tests.
+pub fn on_missing_namespaces(root: &Path) -> &'static str {
+    let restriction = root.join("proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+    if std::fs::read_to_string(restriction).is_ok_and(|value| value.trim() == "1") {
+        return "kernel.apparmor_restrict_unprivileged_userns is 1, so install crackmebench's \
+                Debian package, which has an AppArmor profile, or set that sysctl to 0, or be root";
+    }
+    "use a host, not a container, allow unprivileged user namespaces or be root, and use \
+     Firecracker's static build"
 }
 
 /// Each finding by its name. `root` is `/`, except in tests.
@@ -115,6 +147,18 @@ mod tests {
             assert_eq!(Vec::from_iter(named), expected, "{finding}");
         }
         assert!(on_version("Firecracker v1.18.0").is_ok() && on_version("Firecracker").is_err());
+    }
+
+    #[test]
+    fn apparmor_is_named_only_where_it_restricts_namespaces() {
+        let root = tempfile::tempdir().unwrap();
+        let sysctl = root.path().join("proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+        let is_named = || on_missing_namespaces(root.path()).contains("apparmor_restrict");
+        assert!(!is_named());
+        for (value, expected) in [("0\n", false), ("1\n", true)] {
+            crate::util::files::write(&sysctl, value).unwrap();
+            assert_eq!(is_named(), expected);
+        }
     }
 
     #[test]

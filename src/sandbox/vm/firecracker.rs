@@ -10,6 +10,7 @@ use crate::util::{files, host, http, text};
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use firecracker_rs_sdk::models::{BootSource, Drive, MachineConfiguration, Vsock};
+use regex::Regex;
 use reqwest::Method;
 use serde_json::{Value, json};
 use std::io;
@@ -25,6 +26,17 @@ const MAX_READS_PER_SECOND: u64 = 20_000;
 /// The parts of a VM's configuration that give the guest no device.
 const NOT_DEVICES: [&str; 6] =
     ["boot-source", "cpu-config", "logger", "machine-config", "metrics", "serial"];
+/// These give the guest a device whenever they are there, even with every option left out.
+const DEVICES: [&str; 8] = [
+    "balloon",
+    "drives",
+    "entropy",
+    "memory-hotplug",
+    "mmds-config",
+    "network-interfaces",
+    "pmem",
+    "vsock",
+];
 
 const NO_VIRTUALISATION: &str = "this CPU shows neither vmx nor svm; use a bare-metal host, or turn on \
     virtualisation in the firmware or nested virtualisation in the hypervisor";
@@ -32,6 +44,7 @@ const NO_VIRTUALISATION: &str = "this CPU shows neither vmx nor svm; use a bare-
 /// The back end that published results come from.
 pub struct Firecracker {
     program: PathBuf,
+    is_official: bool,
 }
 
 impl Firecracker {
@@ -41,23 +54,29 @@ impl Firecracker {
         ensure!(is_at_hand || host::processor_can_virtualise(), NO_VIRTUALISATION);
         kvm::check_device()?;
         let program = Self::locate(cache, imported).await?.context(NO_VIRTUALISATION)?;
-        Ok(Self { program: program.canonicalize()? })
+        let program = program.canonicalize()?;
+        let is_official = Release::is_official(cache, &program).await?;
+        Ok(Self { program, is_official })
     }
 
-    /// The imported one, else the one on the PATH, else the official release if this CPU can run it.
+    /// The imported one. Else the one on the PATH, or the official release if this CPU can run it.
     async fn locate(cache: &Cache, imported: Option<&str>) -> Result<Option<PathBuf>> {
-        Ok(if let Some(key) = imported {
+        if let Some(key) = imported {
             let entry = cache.find(Kind::Vmms, key);
             let entry =
                 entry.context("the cache has lost an imported Firecracker; import it again")?;
-            Some(entry.join(Release::FIRECRACKER_FILE))
-        } else if let Ok(program) = which::which(Release::FIRECRACKER_FILE) {
-            Some(std::path::absolute(program)?)
-        } else if host::processor_can_virtualise() {
-            Some(Release::official().fetch(cache).await?)
-        } else {
-            None
-        })
+            return Ok(Some(entry.join(Release::FIRECRACKER_FILE)));
+        }
+        let installed = which::which(Release::FIRECRACKER_FILE).ok();
+        let installed = installed.map(std::path::absolute).transpose()?;
+        if !host::processor_can_virtualise() {
+            return Ok(installed);
+        }
+        let official = Release::official();
+        Ok(Some(match installed {
+            Some(installed) => official.replace_if_outdated(cache, installed).await,
+            None => official.fetch(cache).await?,
+        }))
     }
 
     /// The one beside `firecracker`, else the one on the PATH.
@@ -100,6 +119,10 @@ impl Vmm for Firecracker {
 
     fn jailer(&self) -> Result<PathBuf> {
         Self::jailer_of(&self.program)
+    }
+
+    fn is_official(&self) -> Option<bool> {
+        Some(self.is_official)
     }
 
     fn arguments(&self, folder: &Path, size: VmSize, start: Start<'_>) -> Result<Vec<String>> {
@@ -215,6 +238,7 @@ fn read_only_drive(name: &str) -> Value {
 fn devices(configuration: &Value) -> Vec<Device> {
     let parts = configuration.as_object().into_iter().flatten();
     let parts = parts.filter(|(part, _)| !NOT_DEVICES.contains(&part.as_str()));
+    let parts = parts.filter(|(part, value)| DEVICES.contains(&part.as_str()) || !is_unused(value));
     let items = parts.flat_map(|(part, value)| {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         items.iter().filter(|item| !item.is_null()).map(move |item| (part, item))
@@ -231,6 +255,26 @@ fn devices(configuration: &Value) -> Vec<Device> {
     items.map(device).collect()
 }
 
+/// How a newer Firecracker may show a feature that is switched off.
+fn is_unused(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => !fields.is_empty() && fields.values().all(is_unused),
+        _ => false,
+    }
+}
+
+/// Firecracker logs to the stream that has the guest's console, and its warnings could crowd out
+/// what the guest said. Returns the guest's lines, and then those of the log.
+pub fn split_off_log(console: &[u8]) -> (String, String) {
+    let log_line = Regex::new(r"(?m)[0-9]{4}-[0-9-]{5}T[0-9:.]+ \[[^\]\n]+\] .*\n?");
+    let log_line = log_line.expect("the pattern is valid");
+    let console = text::plain(console);
+    let log = log_line.find_iter(&console).map(|found| found.as_str()).collect();
+    (log_line.replace_all(&console, "").into_owned(), log)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -242,5 +286,23 @@ mod tests {
         });
         let other = |name: &str| Device::Other { name: name.to_owned() };
         assert_eq!(devices(&configuration), [other("network-interfaces"), other("new")]);
+    }
+
+    #[test]
+    fn a_new_part_that_is_switched_off_is_no_device() {
+        let configuration = json!({
+            "a": false, "b": {"path": null, "more": {"on": false}}, "c": true, "d": {"size": 0},
+            "entropy": {"rate_limiter": null},
+        });
+        let expected = ["c", "d", "entropy"].map(|name| Device::Other { name: name.to_owned() });
+        assert_eq!(devices(&configuration), expected);
+    }
+
+    #[test]
+    fn the_guests_lines_are_told_from_firecrackers() {
+        let warning = "2026-08-01T10:00:00.123456789 [anonymous-instance:fc_vcpu 0] Invalid port\n";
+        let console = format!("{warning}[    1.5] Kernel {warning}panic\n{warning}");
+        let expected = ("[    1.5] Kernel panic\n".to_owned(), warning.repeat(3));
+        assert_eq!(split_off_log(console.as_bytes()), expected);
     }
 }

@@ -1,7 +1,7 @@
 //! The one place where a VMM is started, under the strongest confinement that this host allows.
 
 use super::folder::{MEMORY, READABLE, VmFolder, WRITABLE, file_of};
-use super::{Start, Vm, VmSize, Vmm, snapshot};
+use super::{Start, Vm, VmSize, Vmm, advice, snapshot};
 use crate::protocol::isolation::{Backend, Confinement};
 use crate::sandbox::cache::Cache;
 use crate::sandbox::image::GuestFiles;
@@ -69,10 +69,8 @@ impl Launcher {
         }
         if let Err(error) = launcher.try_confinement(Confinement::Namespaces).await {
             launcher.try_confinement(Confinement::Seccomp).await?;
-            shortfalls.push(format!(
-                "namespaces cannot be used: {error:#}; use a host, not a container, allow \
-                 unprivileged user namespaces or be root, and use Firecracker's static build"
-            ));
+            let fix = advice::on_missing_namespaces(Path::new("/"));
+            shortfalls.push(format!("namespaces cannot be used: {error:#}; {fix}"));
         }
         launcher.shortfall = (!shortfalls.is_empty()).then(|| shortfalls.join(". And "));
         Ok(launcher)

@@ -112,6 +112,11 @@ pub trait Vmm: Send + Sync {
         bail!("only Firecracker has a jailer")
     }
 
+    /// Whether the program is known to be its makers' own build. `None` if that does not matter.
+    fn is_official(&self) -> Option<bool> {
+        None
+    }
+
     /// The arguments that start a VM in `folder`.
     fn arguments(&self, folder: &Path, size: VmSize, start: Start<'_>) -> Result<Vec<String>>;
 
@@ -223,9 +228,9 @@ impl Vm {
 
     /// The last lines of the console and of the VMM's messages, for an error.
     pub fn last_output(&self) -> String {
-        let lines =
-            [text::last_lines(self.console(), 30), text::last_lines(self.messages.bytes(), 5)];
-        lines.join("\n").trim().to_owned()
+        let (guest, log) = firecracker::split_off_log(&self.console());
+        let messages = log + &text::plain(self.messages.bytes());
+        [text::last_lines(guest, 30), text::last_lines(messages, 5)].join("\n").trim().to_owned()
     }
 
     /// How the VMM ended, if it does so within `patience`. Its logs are then complete.

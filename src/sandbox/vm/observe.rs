@@ -50,6 +50,7 @@ impl Vm {
             confinement: self.confinement,
             vmm_version: version,
             vmm_sha256: self.digest_of_program(&view.program, cache).await?,
+            vmm_is_official: self.vmm.is_official(),
             uid,
             gid: status.rgid,
             capabilities: status.capprm,

@@ -1,15 +1,18 @@
 //! Downloads Firecracker's official release and checks it against a pinned digest.
 
+use super::advice;
 use crate::sandbox::cache::{Cache, Kind};
-use crate::util::progress::Step;
-use crate::util::{digest, files, http};
+use crate::util::progress::{self, Step};
+use crate::util::{digest, files, http, text};
 use anyhow::{Context, Result};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 const VERSION: &str = "v1.18.0";
 const SHA256: &str = "1ac8eec866dd5eea14efecf6323e22b23eea24054545338a5b34bc5bca6623cd";
 const MAX_ARCHIVE_BYTES: usize = 128 << 20;
+const BANNER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A release archive of Firecracker.
 #[derive(Debug, Clone)]
@@ -43,6 +46,42 @@ impl Release {
         Ok(entry.with_context(advice)?.join(Self::FIRECRACKER_FILE))
     }
 
+    /// The path of this release's `firecracker` if the `installed` one has known faults, such as
+    /// clones that crash on newer host kernels. A host with no network keeps what it has.
+    pub async fn replace_if_outdated(&self, cache: &Cache, installed: PathBuf) -> PathBuf {
+        let Some(banner) = banner_of(&installed).await.filter(|it| advice::is_outdated(it)) else {
+            return installed;
+        };
+        let outdated = format!("{} is {banner}, which has known faults", installed.display());
+        match self.fetch(cache).await {
+            Ok(program) => {
+                progress::note(format!("Using Firecracker {}, since {outdated}", self.version));
+                program
+            }
+            Err(error) => {
+                let cause = error.root_cause();
+                let version = &self.version;
+                progress::note(format!(
+                    "warning: {outdated}, but {version} cannot be had: {cause}"
+                ));
+                installed
+            }
+        }
+    }
+
+    /// Whether `program` has the bytes of one that came out of an archive with a pinned digest.
+    pub(super) async fn is_official(cache: &Cache, program: &Path) -> Result<bool> {
+        let sha256 = cache.digest_of(program).await?;
+        for entry in cache.entries(Kind::Vmms).unwrap_or_default() {
+            if entry.join(Self::ARCHIVE_FILE).exists()
+                && cache.digest_of(&entry.join(Self::FIRECRACKER_FILE)).await? == sha256
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     async fn install(&self, folder: &Path) -> Result<()> {
         let step = Step::start(format!("Downloading Firecracker {}", self.version));
         let archive = http::download(&self.url, MAX_ARCHIVE_BYTES).await?;
@@ -61,6 +100,14 @@ impl Release {
             files::write_executable(&folder.join(name), program)
         })
     }
+}
+
+/// The first line that `program --version` prints.
+async fn banner_of(program: &Path) -> Option<String> {
+    let mut command = tokio::process::Command::new(program);
+    let output = command.arg("--version").env_clear().kill_on_drop(true).output();
+    let output = tokio::time::timeout(BANNER_TIMEOUT, output).await.ok()?.ok()?;
+    text::plain(output.stdout).lines().next().map(str::to_owned)
 }
 
 fn extract(archive: &[u8], name: &str) -> Result<Vec<u8>> {

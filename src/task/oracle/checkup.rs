@@ -82,6 +82,7 @@ impl Oracle {
             self.task.digest(),
             self.digest,
             sandboxes.backend(),
+            sandboxes.are_stand_ins(),
             sandboxes.size(),
             files.image.sha256,
             files.kernel.sha256,
