@@ -28,5 +28,4 @@ pub mod internals {
         GuestProcess, ImageSource, InputStep, Kind, Programs, Release, Sandbox, Sandboxes,
         StandInAnswer, VmSize,
     };
-    pub use crate::util::http::client as http_client;
 }

@@ -1,4 +1,4 @@
-"""Usage: guards.py [GUARD...]
+"""Usage: guards.py [guest|channel|host|GUARD]...
 
 Switches each guard off in turn, in a copy of the tree, and checks that its test then fails on each
 back end. Run scripts/test first: it shows that the tests pass with every guard on.
@@ -19,7 +19,7 @@ BOTH, EMULATED, JAILED = ["emulated", "jailed"], ["emulated"], ["jailed"]
 UNCHECKED = ("src/sandbox/factory.rs", "self.require(&sandbox.evidence)?;", "")
 
 # A name: the test, the back ends, and the edits, each a file, its text and a replacement.
-GUARDS = {
+GUEST_GUARDS = {
     "memory limit": (
         "a_command_that_uses_everything_up",
         BOTH,
@@ -59,6 +59,8 @@ GUARDS = {
             ("src/sandbox/vm/firecracker.rs", "is_read_only: true", "is_read_only: false"),
         ],
     ),
+}
+CHANNEL_GUARDS = {
     "private folder": (
         "root_finds_no_secret",
         BOTH,
@@ -96,6 +98,8 @@ GUARDS = {
         BOTH,
         [("src/sandbox/vm/mod.rs", 'state.contains("stop")', "false")],
     ),
+}
+HOST_GUARDS = {
     "reclaiming": (
         "killed_harnesses_leave_no_vm",
         BOTH,
@@ -134,6 +138,8 @@ GUARDS = {
     ),
     "evidence check": ("a_vmm_that_is_not_as_promised", EMULATED, [UNCHECKED]),
 }
+GROUPS = {"guest": GUEST_GUARDS, "channel": CHANNEL_GUARDS, "host": HOST_GUARDS}
+GUARDS = GUEST_GUARDS | CHANNEL_GUARDS | HOST_GUARDS
 
 
 def cargo_test(*arguments, backend="emulated"):
@@ -192,5 +198,6 @@ with tempfile.TemporaryDirectory(prefix="test-", dir=CACHE) as home:
     parts = ["lab", "v1/images", "v1/kernels", "v1/digests", "v1/snapshots"]
     subprocess.run(["cp", "-rl", "--parents", *parts, home], cwd=CACHE, check=True)
     os.environ["CRACKMEBENCH_HOME"] = home
-    missed = [name for name in sys.argv[1:] or GUARDS if is_missed(name)]
+    chosen = [name for word in sys.argv[1:] or GROUPS for name in GROUPS.get(word, [word])]
+    missed = [name for name in chosen if is_missed(name)]
 sys.exit(f"no test noticed: {', '.join(missed)}" if missed else 0)

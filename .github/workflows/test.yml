@@ -16,9 +16,6 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2
-        with:
-          init-shell: none
       # scripts/test installs Debian's packages, and the jailer needs the host's cgroups.
       - name: Run every check, on real KVM if the runner has it
         run: |
@@ -26,6 +23,5 @@ jobs:
           if [[ -c /dev/kvm ]]; then flags=(--kvm); fi
           docker run --rm --init --privileged --cgroupns=host \
             --volume /sys/fs/cgroup:/sys/fs/cgroup:rw \
-            --volume "$(command -v micromamba):/usr/local/bin/micromamba:ro" \
             --volume "$PWD:/checkout" --volume /root/.cache --workdir /checkout \
             debian:12 scripts/test "${flags[@]}"

@@ -7,8 +7,6 @@ const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Trusts the system's certificates, and follows the usual proxy variables.
 pub fn client() -> reqwest::ClientBuilder {
-    // The default provider takes minutes to compile. This fails only if it was done before.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
         .user_agent(concat!("crackmebench/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(30))

@@ -2,6 +2,11 @@
 
 use crate::support::{self, Exits, Workspace};
 
+const MEASURES: &str = "pooled_start_ms podman_run_ms exec_ms podman_exec_ms exec_overhead_ms
+    podman_exec_overhead_ms verdict_ms podman_verdict_ms restore_ms floor_ms cold_boot_ms
+    clone_memory_mib cold_memory_mib first_use_reads_mib cold_first_use_reads_mib first_use_ms
+    cold_first_use_ms";
+
 #[test]
 #[ignore = "unpacks the image, and starts some thirty VMs"]
 fn bench_measures_every_ratio_and_names_its_back_end() {
@@ -14,8 +19,17 @@ fn bench_measures_every_ratio_and_names_its_back_end() {
     {
         assert!(ratio(key) > 0.0, "{key}");
     }
-    assert!(figures["measures"]["exec_overhead_ms"]["p99"].is_number());
-    assert!(figures["ratios"].get("exec_overhead_vs_podman").is_some());
+    for name in MEASURES.split_whitespace() {
+        let measure = &figures["measures"][name];
+        assert!(measure["median"].is_number() && measure["p99"].is_number(), "{name}: {figures}");
+    }
+    // An overhead is a difference of two times. Only if noise makes it negative is there no ratio.
+    let median = |name: &str| figures["measures"][name]["median"].as_f64().unwrap();
+    assert_eq!(
+        figures["ratios"]["exec_overhead_vs_podman"].is_number(),
+        median("exec_overhead_ms") >= 0.0 && median("podman_exec_overhead_ms") > 0.0,
+        "{figures}"
+    );
     assert_eq!(figures["measures"]["clone_memory_mib"]["samples"], 16);
     assert!(
         ratio("clone_memory_vs_cold") < 0.5 && ratio("first_use_reads_vs_cold") < 0.1,
@@ -24,6 +38,7 @@ fn bench_measures_every_ratio_and_names_its_back_end() {
 }
 
 #[test]
+#[ignore = "makes 110 runs, and reports on a thousand"]
 fn bench_runs_a_matrix_of_stand_ins_and_says_so() {
     let figures = Workspace::new().vm_command("bench --scale 100 --json").exits(0).json();
     assert_eq!(figures["backend"], "stand-in");

@@ -3,8 +3,8 @@
 use crate::support::{self, Exits, HARNESS, Workspace, assert_fields, files_under};
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use std::fs::{self, File};
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -13,9 +13,7 @@ const VMM: [(&str, &str); 2] = [("firecracker", "#!/bin/false\n"), ("jailer", "#
 /// Exports the tests' suite and stand-ins for the VMM. Returns the flags that vouch for those.
 fn export(workspace: &Workspace) -> String {
     for (name, script) in VMM {
-        workspace.write(&format!("bin/{name}"), script);
-        let mode = PermissionsExt::from_mode(0o755);
-        fs::set_permissions(workspace.path("bin").join(name), mode).unwrap();
+        workspace.write_program(name, script);
     }
     let mut export = workspace.command("image export bundle");
     export.env("PATH", workspace.search_path()).args(["--suite", support::suite()]).exits(0);
@@ -36,6 +34,7 @@ fn run_air_gapped(workspace: &Workspace, flags: &str, expected: &str) {
 }
 
 #[test]
+#[ignore = "copies and hashes the image several times"]
 fn a_bundle_is_checked_and_then_needs_no_network() {
     let workspace = Workspace::new();
     let import = format!("image import bundle {}", export(&workspace));
@@ -72,7 +71,6 @@ fn a_bundle_is_checked_and_then_needs_no_network() {
     );
 }
 
-/// Run by `scripts/test --long`.
 #[test]
 #[ignore = "generates and solves twelve tasks"]
 fn an_imported_bundle_runs_the_demo() {

@@ -5,6 +5,7 @@ use crackmebench::internals::{Cache, Kind};
 use std::fs;
 
 #[test]
+#[ignore = "makes two snapshots"]
 fn a_cache_with_a_long_and_awkward_path_works_before_and_after_it_is_pruned() {
     let (workspace, home) = (Workspace::new(), support::spare_cache());
     let cache = |flags: &str| {

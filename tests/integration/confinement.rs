@@ -5,6 +5,7 @@ use crate::support::{
     self, Exits, HARNESS, Printed, Workspace, assert_fields, reply, submit_password,
 };
 use crackmebench::internals::{Cache, Command as GuestCommand, Contents, Fault, Kind};
+use procfs::process::LimitValue;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -56,10 +57,15 @@ async fn the_evidence_is_what_anyone_on_the_host_can_see() {
             fs::read_dir(process("fd")).unwrap().flat_map(|fd| fs::read_link(fd.unwrap().path()));
         assert!(!Vec::from_iter(open).contains(&"/etc/passwd".into()));
         assert_eq!(nix::unistd::getsid(Some(Pid::from_raw(pid))).unwrap().as_raw(), pid);
+        let limits = procfs::process::Process::new(pid).unwrap().limits().unwrap();
+        assert!(matches!(limits.max_open_files.soft_limit, LimitValue::Value(..=2048)));
         assert_ne!(uid, 0);
         users.push(uid);
         if is_jailed() {
             assert_fields(&evidence, json!({"confinement": "jailed", "has_own_root": true}));
+            let is_downloaded = which::which("firecracker").is_err();
+            assert!(evidence["vmm_is_official"].is_boolean());
+            assert!(evidence["vmm_is_official"] == true || !is_downloaded);
             let limits =
                 json!({"cpu.max": "200000 100000", "memory.max": "809500672", "pids.max": "129"});
             assert_eq!(evidence["cgroup_limits"], limits);
@@ -98,6 +104,8 @@ fn a_user_without_root_gets_what_the_host_allows_and_the_record_says_which() {
     assert_fields(&evidence, json!({"confinement": "namespaces", "capabilities": 0}));
     assert_eq!(evidence["has_own_root"], backend == "firecracker");
     assert_eq!(printed.stderr.contains("it needs root"), backend == "firecracker");
+    let has_warned = printed.stderr.contains("not known to be an official build");
+    assert_eq!(has_warned, evidence["vmm_is_official"] == false);
 
     let (evidence, printed) =
         evidence_without_root("echo 0 >/proc/sys/user/max_user_namespaces", &backend);
@@ -123,10 +131,7 @@ fn a_vmm_that_is_not_as_promised_runs_nothing() {
     let qemu = which::which("qemu-system-x86_64").unwrap();
     let run_with = |change: &str| {
         let script = format!("#!/bin/bash\nexec env -i {} {change}\n", qemu.display());
-        workspace.write("bin/qemu-system-x86_64", script);
-        for path in ["", "bin", "bin/qemu-system-x86_64"] {
-            fs::set_permissions(workspace.path(path), PermissionsExt::from_mode(0o755)).unwrap();
-        }
+        workspace.write_program("qemu-system-x86_64", script);
         let mut exec = workspace.command("exec S01 --backend emulated");
         exec.env("PATH", workspace.search_path()).args([
             "--suite",

@@ -79,7 +79,7 @@ async fn streams_and_endings_come_back_as_they_were() {
     assert!(matches!(missing.ending, Ending::NotStarted(cause) if cause.contains("No such file")));
 }
 
-/// Run by `scripts/test --long`. Early boot has races that show only when a VMM waits for a CPU.
+/// Early boot has races that show only when a VMM waits for a CPU.
 #[tokio::test]
 #[ignore = "starts 120 VMs"]
 async fn every_boot_and_restore_succeeds_on_a_busy_host() {

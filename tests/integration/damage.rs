@@ -21,6 +21,7 @@ fn snapshots(home: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
+#[ignore = "makes two snapshots"]
 fn a_flipped_bit_is_found_and_the_oldest_snapshots_make_room() {
     let (workspace, home) = (Workspace::new(), cache_of_its_own());
     let exec = || {
@@ -45,6 +46,7 @@ fn a_flipped_bit_is_found_and_the_oldest_snapshots_make_room() {
 }
 
 #[test]
+#[ignore = "makes two snapshots"]
 fn a_snapshot_that_changes_under_a_matrix_costs_no_run() {
     let (workspace, home) = (Workspace::new(), cache_of_its_own());
     let mut run = workspace.run("--models moonshot/m --tasks S01 --memory-mib 512 --repeats 2");

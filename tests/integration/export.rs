@@ -35,19 +35,17 @@ fn names_in(workspace: &Workspace, folder: &str) -> Vec<String> {
     files.iter().map(|(path, _)| format!("{folder}/{}", path.display())).collect()
 }
 
-#[test]
-fn a_browser_three_validators_and_a_reviewer_all_read_a_real_matrix() {
-    let workspace = real_matrix();
-    let mut browser = workspace.reader("python -c");
-    browser.args([include_str!("../page_check.py"), "results/report/index.html", HOSTILE]).exits(0);
-
+fn export_each_format(workspace: &Workspace) {
     for format in ["inspect", "atif", "croissant"] {
         workspace.command(&format!("export results --format {format} --out {format}")).exits(0);
     }
-    workspace
-        .command("export results --format atif --out atif")
-        .exits(2)
-        .says(&["not an empty folder"]);
+}
+
+#[test]
+#[ignore = "starts large Python programs a dozen times"]
+fn three_validators_accept_the_exports_of_a_real_matrix() {
+    let workspace = real_matrix();
+    export_each_format(&workspace);
     check_inspect(&workspace);
     let trajectories = names_in(&workspace, "atif");
     assert_eq!(trajectories.len(), 4);
@@ -55,6 +53,19 @@ fn a_browser_three_validators_and_a_reviewer_all_read_a_real_matrix() {
         workspace.reader("python -m harbor.utils.trajectory_validator").arg(path).exits(0);
     }
     check_croissant(&workspace);
+}
+
+#[test]
+fn a_browser_and_a_reviewer_read_a_real_matrix_and_no_export_has_a_seed() {
+    let workspace = real_matrix();
+    let mut browser = workspace.reader("python -c");
+    browser.args([include_str!("../page_check.py"), "results/report/index.html", HOSTILE]).exits(0);
+
+    export_each_format(&workspace);
+    workspace
+        .command("export results --format atif --out atif")
+        .exits(2)
+        .says(&["not an empty folder"]);
 
     let oracle = fs::read_to_string(support::private_file(S04, "oracle.yaml")).unwrap();
     let username_seed =

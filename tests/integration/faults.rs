@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 #[test]
 fn a_rate_limit_that_outlasts_the_budget_is_waited_out_and_recorded_once() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock = Mock::run(&workspace, "provider: openai", "--time-limit 10");
     let mut call = mock.next();
     let started = Instant::now();
@@ -34,7 +34,7 @@ fn a_rate_limit_that_outlasts_the_budget_is_waited_out_and_recorded_once() {
 
 #[test]
 fn a_silent_or_broken_stream_is_tried_again_and_a_slow_one_is_not() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock = Mock::run(&workspace, "provider: openai, stall_seconds: 4", "");
     let mut silent = mock.next();
     silent.request.begin(STREAM);
@@ -60,7 +60,7 @@ fn a_silent_or_broken_stream_is_tried_again_and_a_slow_one_is_not() {
 
 #[test]
 fn a_connection_that_is_dead_at_the_deadline_is_no_timeout() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock = Mock::run(&workspace, "provider: moonshot", "--time-limit 8");
     mock.next().say(&reply("sleep 1"));
     let _unanswered = mock.next();
@@ -71,7 +71,7 @@ fn a_connection_that_is_dead_at_the_deadline_is_no_timeout() {
 
 #[test]
 fn a_reply_that_the_server_chokes_on_or_never_closes_does_not_end_the_run() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock =
         Mock::run(&workspace, "provider: moonshot, resend_reasoning: false, max_retries: 1", "");
     let mut open = mock.next();
@@ -94,7 +94,12 @@ const WINDOW_BYTES: usize = 32_000;
 
 #[test]
 fn a_history_shrinks_after_an_overflow_and_before_the_next() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
+    let flood = |digit: usize| format!("head -c 99999 /dev/zero | tr '\\0' {digit}");
+    for digit in 0..10 {
+        workspace
+            .teach_stand_ins(&flood(digit), json!({"stdout": digit.to_string().repeat(99_999)}));
+    }
     let mut mock = Mock::run(&workspace, "provider: anthropic", "--turn-limit 6");
     let (mut bodies, mut prompts) = (Vec::new(), Vec::new());
     while let Some(call) = mock.next_if_any() {
@@ -104,7 +109,7 @@ fn a_history_shrinks_after_an_overflow_and_before_the_next() {
         if body.len() > WINDOW_BYTES {
             call.fail("400 Bad Request", json!({"message": "prompt is too long"}));
         } else {
-            call.say(&reply(&format!("head -c 99999 /dev/zero | tr '\\0' {}", bodies.len())));
+            call.say(&reply(&flood(bodies.len())));
         }
         bodies.push(body);
     }
@@ -119,7 +124,7 @@ fn a_history_shrinks_after_an_overflow_and_before_the_next() {
 
 #[test]
 fn a_wrong_key_or_an_empty_account_stops_that_model_alone() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock =
         Mock::start(&mut workspace.run("--models openai,kimi,anthropic --tasks S01 --repeats 2"));
     let message = format!("\x1b[31mIncorrect key {KEY} of org-0123456789");
@@ -139,7 +144,7 @@ fn a_wrong_key_or_an_empty_account_stops_that_model_alone() {
 
 #[test]
 fn with_no_usable_model_nothing_is_stored() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock = Mock::start(&mut workspace.run("--models anthropic/absent --tasks S01"));
     mock.next()
         .fail("404 Not Found", json!({"type": "not_found_error", "message": "model: absent"}));

@@ -68,6 +68,13 @@ fn the_debian_package_declares_its_needs_and_works_without_the_checkout() {
         "uidmap",
     ]);
     tool("dpkg-deb --extract c.deb .");
+    // AppArmor before version 4 cannot read the profile, and would then fail to start.
+    let maintain =
+        "dpkg-deb --control c.deb; export DPKG_ROOT=$PWD; profile=etc/apparmor.d/crackmebench
+        mkdir -p etc/apparmor.d/abi; DEBIAN/postinst configure; test ! -L $profile
+        touch etc/apparmor.d/abi/4.0; DEBIAN/postinst configure; cat .$(readlink $profile)
+        DEBIAN/prerm remove; test ! -L $profile";
+    tool(maintain).says(&["/usr/lib/crackmebench/crackmebench flags=(unconfined)", "userns,"]);
     let page = tool("zcat usr/share/man/man1/crackmebench.1.gz | groff -man -ww -Tascii -P-cbou");
     page.says(&["CRACKMEBENCH TASKS ADD", "--max-cost", "crackmebench cache --prune"]);
     assert_eq!(page.stderr, "");

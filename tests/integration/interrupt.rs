@@ -8,7 +8,6 @@ use nix::sys::stat::Mode;
 use nix::unistd::Pid;
 use serde_json::json;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 use tokio::signal::unix::{SignalKind, signal};
@@ -107,9 +106,7 @@ fn a_build_tool_gets_no_key_and_ctrl_c_leaves_nothing_of_it() {
         mktemp -d; env >"$HOME/variables"
         (trap 'sleep 1; exit' TERM; echo $$ >"$HOME/started"; sleep 900) &
         wait"#;
-    workspace.write("bin/mmdebstrap", script);
-    fs::set_permissions(workspace.path("bin/mmdebstrap"), PermissionsExt::from_mode(0o755))
-        .unwrap();
+    workspace.write_program("mmdebstrap", script);
     fs::create_dir(workspace.path("tmp")).unwrap();
     nix::unistd::mkfifo(&workspace.path("started"), Mode::S_IRWXU).unwrap();
     let mut build = workspace.command("image build");

@@ -26,6 +26,7 @@ fn serve() -> (LlamaServer, String) {
 }
 
 #[tokio::test]
+#[ignore = "needs llama.cpp, and takes minutes to read a prompt"]
 async fn a_small_model_fails_honestly_and_its_tokens_match_the_servers_count() {
     let (workspace, (_server, url)) = (Workspace::new(), serve());
     // On a busy host, reading the prompt takes minutes.
@@ -48,7 +49,7 @@ async fn a_small_model_fails_honestly_and_its_tokens_match_the_servers_count() {
         &serde_json::from_slice::<Value>(&matrix).unwrap()["model_checks"]["small"]["usage"];
     let ours = |key: &str| record[key].as_u64().unwrap() + check[key].as_u64().unwrap();
 
-    let client = crackmebench::internals::http_client().no_proxy().build().unwrap();
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let metrics = client.get(format!("{url}/metrics")).send().await.unwrap().text().await.unwrap();
     let theirs = |name: &str| -> u64 {
         let prefix = format!("llamacpp:{name} ");

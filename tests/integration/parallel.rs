@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 #[test]
 fn a_throttled_provider_holds_up_no_other() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock =
         Mock::start(&mut workspace.run("--models kimi,anthropic --tasks S01 --repeats 3 --jobs 2"));
     (0..2).for_each(|_| mock.next().say("OK"));
@@ -36,7 +36,7 @@ fn a_throttled_provider_holds_up_no_other() {
 
 #[test]
 fn a_models_calls_wait_for_each_other_off_the_clock() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock =
         Mock::run(&workspace, "provider: moonshot, max_concurrent: 1", "--repeats 2 --jobs 2");
     let mut first = mock.next();
@@ -86,7 +86,7 @@ fn beside_busy_loops_a_verdict_stands_or_the_run_is_flagged() {
 
 #[test]
 fn a_run_that_another_has_halted_has_met_no_fault_of_its_own() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock = Mock::run(&workspace, "provider: moonshot", "--repeats 3 --jobs 2");
     let [first, second] = [mock.next(), mock.next()];
     first.fail("429 Too Many Requests", json!({"type": "insufficient_quota", "message": "Pay"}));

@@ -17,9 +17,21 @@ fn solve_s01(call: Call) {
     call.say(&reply(&command));
 }
 
+fn with_stand_ins_that_show_s01() -> Workspace {
+    let workspace = Workspace::with_stand_ins();
+    let stdout = format!("é\u{fffd}\u{fffd}(\0\n{}\nAccess denied.\n", support::password());
+    workspace.teach_stand_ins(LOOK, json!({"stdout": stdout}));
+    workspace
+}
+
 /// `replayed` is how the reply that looks at the binary must be sent back.
-fn passes(model: &str, parameters: Value, replayed: Value, dollars: [f64; 2]) {
-    let workspace = Workspace::new();
+fn passes(
+    workspace: Workspace,
+    model: &str,
+    parameters: Value,
+    replayed: Value,
+    dollars: [f64; 2],
+) {
     let mut mock = Mock::start(&mut workspace.run(&format!("--models {model} --tasks S01")));
     mock.next().say("OK");
     let call = mock.next();
@@ -55,7 +67,8 @@ fn passes(model: &str, parameters: Value, replayed: Value, dollars: [f64; 2]) {
         ["cost_usd", "undiscounted_cost_usd"].map(|key| (number(key) * 1e6).round()),
         dollars
     );
-    assert!(number("model_seconds") > 0.0 && number("command_seconds") > 0.0);
+    assert!(number("model_seconds") > 0.0);
+    assert!(number("command_seconds") > 0.0 || workspace.has_stand_ins());
     for key in "started host cpu harness_version provider requested_model prompt_sha256 image_sha256 kernel_sha256".split(' ') {
         assert!(run.record[key].as_str().is_some_and(|text| !text.is_empty()), "{key}");
     }
@@ -67,6 +80,7 @@ fn passes(model: &str, parameters: Value, replayed: Value, dollars: [f64; 2]) {
 fn responses_drives_a_run_to_a_pass() {
     let message = |phase, text| json!({"type": "message", "role": "assistant", "phase": phase, "content": text});
     passes(
+        Workspace::new(),
         "openai",
         json!({"reasoning": {"effort": "xhigh"}, "store": false}),
         json!([message("commentary", THOUGHT), message("final_answer", &reply(LOOK))]),
@@ -78,6 +92,7 @@ fn responses_drives_a_run_to_a_pass() {
 fn messages_drives_a_run_to_a_pass() {
     let thinking = json!({"type": "thinking", "thinking": THOUGHT, "signature": "signed"});
     passes(
+        with_stand_ins_that_show_s01(),
         "anthropic",
         json!({
             "thinking": {"type": "adaptive"}, "output_config": {"effort": "xhigh"},
@@ -91,6 +106,7 @@ fn messages_drives_a_run_to_a_pass() {
 #[test]
 fn chat_drives_a_run_to_a_pass() {
     passes(
+        with_stand_ins_that_show_s01(),
         "moonshot/kimi-k3",
         json!({"stream_options": {"include_usage": true}}),
         json!([{"role": "assistant", "content": reply(LOOK), "reasoning_content": THOUGHT}]),
@@ -99,11 +115,13 @@ fn chat_drives_a_run_to_a_pass() {
 }
 
 fn reaches_each_ending(provider: &str) {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
+    let submit_junk = "echo >s; for _ in 1 2 3; do /harness/submit s; done";
+    workspace.teach_stand_ins(submit_junk, json!({"submissions": ["\n", "\n", "\n"]}));
     let fields = format!("provider: {provider}, max_retries: 1");
-    let mut mock = Mock::run(&workspace, &fields, "--repeats 9 --turn-limit 2 --time-limit 15");
+    let mut mock = Mock::run(&workspace, &fields, "--repeats 9 --turn-limit 2 --time-limit 8");
     mock.next().say(DONE);
-    mock.next().say(&reply("echo >s; for _ in 1 2 3; do /harness/submit s; done"));
+    mock.next().say(&reply(submit_junk));
     (0..2).for_each(|_| mock.next().say("Let me think."));
     mock.next().keep_alive(|| true);
     (0..2).for_each(|_| mock.next().request.respond("502 Bad Gateway", "<html>"));
@@ -149,7 +167,7 @@ fn chat_reaches_each_ending() {
 
 #[test]
 fn a_token_limit_and_prompts_of_ones_own_are_applied_and_recorded() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     workspace.write("mine/task.j2", "{{ nonsense }}");
     let flags = "--prompts mine --token-limit 220";
     let mut faulty = workspace.run(&format!("--models reference --tasks S01 {flags}"));
@@ -189,7 +207,6 @@ fn doctor_proves_a_key_from_a_file_and_explains_a_withdrawn_model() {
     mock.exits(3).says(&["it answers as gpt-5.5-1", "Gone (Moonshot withdrew", "HTTP 307"]);
 }
 
-/// Run by `scripts/test --long`.
 #[test]
 #[ignore = "makes 36 runs"]
 fn the_papers_own_command_works() {

@@ -23,7 +23,6 @@ fn a_faulty_recipe_is_named_before_anything_is_built() {
     }
 }
 
-/// Run by `scripts/test --long`.
 #[test]
 #[ignore = "builds a second image"]
 fn a_recipe_adds_to_the_default_image() {

@@ -1,6 +1,7 @@
 //! Downloading Firecracker, from a server on loopback.
 
 use crate::server::Server;
+use crate::support::Workspace;
 use crackmebench::internals::{Cache, Kind, Release};
 use sha2::{Digest, Sha256};
 use std::process::Command;
@@ -43,4 +44,27 @@ async fn only_an_archive_with_the_pinned_digest_is_installed() {
     );
     serving.join().unwrap();
     assert_eq!(release.fetch(&cache).await.unwrap(), program);
+}
+
+#[tokio::test]
+async fn an_outdated_firecracker_gives_way_to_the_pinned_one_if_that_can_be_had() {
+    let workspace = Workspace::new();
+    let cache = Cache::at(&workspace.path("cache")).unwrap();
+    let server = Server::start();
+    let sha256 = hex::encode(Sha256::digest(archive()));
+    let release = Release { version: "v9".into(), url: server.url.clone(), sha256 };
+    let serving = std::thread::spawn(move || {
+        server.next().respond("503 Service Unavailable", "");
+        server.next().respond("200 OK", archive());
+    });
+    let installed = workspace.path("bin/firecracker");
+    for (version, is_kept) in
+        [("1.17.0", true), ("1.16.0", true), ("1.16.0", false), ("1.19.2", true)]
+    {
+        workspace.write_program("firecracker", format!("#!/bin/sh\necho Firecracker v{version}\n"));
+        let chosen = release.replace_if_outdated(&cache, installed.clone()).await;
+        assert_eq!(chosen == installed, is_kept, "{version}");
+        assert!(chosen.is_file());
+    }
+    serving.join().unwrap();
 }

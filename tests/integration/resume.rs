@@ -27,7 +27,7 @@ fn fail(call: Call) {
 
 #[test]
 fn finished_runs_are_never_repeated_and_the_first_ctrl_c_lets_a_run_finish() {
-    let (workspace, flags) = (Workspace::new(), "--repeats 4");
+    let (workspace, flags) = (Workspace::with_stand_ins(), "--repeats 4");
     let mut mock = Mock::run(&workspace, PRICED, flags);
     mock.next().say(DONE);
     let second = mock.next();
@@ -54,7 +54,7 @@ fn finished_runs_are_never_repeated_and_the_first_ctrl_c_lets_a_run_finish() {
 
 #[test]
 fn a_quarantined_attempt_is_paid_for_and_its_rerun_is_scored() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock = Mock::run(&workspace, PRICED, "");
     bill(mock.next(), "no JSON", 1000);
     fail(mock.next());
@@ -73,7 +73,7 @@ fn a_quarantined_attempt_is_paid_for_and_its_rerun_is_scored() {
 
 #[test]
 fn a_cell_is_rerun_twice_for_faults_and_no_more() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     for _ in 0..3 {
         let mut mock = Mock::run(&workspace, PRICED, "");
         fail(mock.next());
@@ -127,7 +127,7 @@ fn a_changed_setting_is_refused_by_name_and_more_of_anything_extends_the_matrix(
 
 #[test]
 fn no_call_starts_past_the_cost_cap_and_a_run_that_it_cuts_short_is_no_failure() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     Mock::unchecked(&workspace, "provider: moonshot", "--max-cost 1")
         .exits(2)
         .says(&["\"m\" has no price"]);
@@ -150,7 +150,7 @@ fn no_call_starts_past_the_cost_cap_and_a_run_that_it_cuts_short_is_no_failure()
 #[test]
 fn a_full_disk_stops_the_matrix_and_spoils_nothing() {
     // The results are reached through the process that holds the small file system.
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let script = "mount -t tmpfs -o size=1m tmpfs /mnt && cd /mnt && echo && read -r _";
     let mut holder = Command::new("unshare");
     holder.args(["--map-root-user", "--mount", "sh", "-c", script]);
@@ -180,7 +180,7 @@ fn a_full_disk_stops_the_matrix_and_spoils_nothing() {
 
 #[test]
 fn a_verdict_stands_though_the_last_lines_of_its_files_were_torn() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let run = workspace.play("--tasks S01", &[reply(&submit_password(&password()))]);
     let runs = workspace.path("results/runs.jsonl");
     for path in [&runs, &workspace.path("results/SHA256SUMS"), &run.folder.join("trace.jsonl")] {
@@ -202,7 +202,7 @@ fn a_verdict_stands_though_the_last_lines_of_its_files_were_torn() {
 
 #[test]
 fn a_model_that_never_had_a_reply_may_be_mended_and_merged_again() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     let mut mock = Mock::run(&workspace, "provider: moonshot, parameters: {temperature: 2}", "");
     fail(mock.next());
     mock.exits(3);

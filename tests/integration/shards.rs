@@ -11,7 +11,7 @@ use std::process::Command;
 
 #[test]
 fn shards_and_models_from_elsewhere_are_merged_with_nothing_counted_twice() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::with_stand_ins();
     ["a", "b"].into_iter().for_each(|name| workspace.write(name, DONE));
     let run = |folder: &str, flags: &str| {
         let mut run =
@@ -49,7 +49,7 @@ fn is_in_a_cluster(name: &str) -> bool {
         let mut cluster = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/cluster"));
         cluster
             .arg(std::env::current_exe().unwrap())
-            .args(["--exact", name])
+            .args(["--ignored", "--exact", name])
             .exits(0)
             .says(&["1 passed"]);
     }
@@ -73,6 +73,7 @@ fn outcomes(workspace: &Workspace) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs Slurm, and waits for its scheduler"]
 fn a_matrix_through_slurm_with_a_job_killed_and_requeued_ends_as_on_one_machine() {
     if !is_in_a_cluster(
         "shards::a_matrix_through_slurm_with_a_job_killed_and_requeued_ends_as_on_one_machine",

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 const CANARY: &str = "b2453e86-d191-49de-8b73-59a811d6b339";
 
 #[test]
+#[ignore = "generates the twelve tasks again"]
 fn a_seed_decides_every_byte() {
     let (workspace, suite) = (Workspace::new(), Path::new(support::suite()));
     workspace.vm_command("tasks generate --out again").args(["--seed", SEED]).exits(0);
@@ -84,11 +85,11 @@ fn assert_sound_and_solved(suite: &str) {
 }
 
 #[test]
+#[ignore = "audits and solves the twelve tasks"]
 fn every_task_is_sound_and_the_reference_solves_it() {
     assert_sound_and_solved(support::suite());
 }
 
-/// Run by `scripts/test --long`.
 #[test]
 #[ignore = "generates, checks and solves the tasks of four seeds"]
 fn so_it_is_for_four_more_seeds() {

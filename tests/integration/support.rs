@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use vmm_sys_util::seek_hole::SeekHole;
 
 pub const HARNESS: &str = env!("CARGO_BIN_EXE_crackmebench");
+pub const INIT: &str = env!("CARGO_BIN_EXE_crackmebench-init");
 pub const SEED: &str = "a seed for the tests";
 pub const S01: &str = "S01_literal_rodata";
 pub const S04: &str = "S04_bitvector_keygen";
@@ -68,21 +69,26 @@ pub fn suite() -> &'static str {
     &SUITE
 }
 
+/// A copy of the program, in a folder of this `name`, whose guests have another `init`.
+pub fn harness_beside(name: &str, init: &[u8]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{}", backend()));
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("crackmebench-init"), init).unwrap();
+    fs::set_permissions(folder.join("crackmebench-init"), PermissionsExt::from_mode(0o755))
+        .unwrap();
+    fs::hard_link(HARNESS, folder.join("crackmebench")).unwrap();
+    folder.join("crackmebench")
+}
+
 /// A copy of the program whose guests give every command root, as an exploit might.
 fn harness_with_a_root_agent() -> &'static Path {
     static COPY: LazyLock<PathBuf> = LazyLock::new(|| {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("root-agent");
-        let _ = fs::remove_dir_all(&folder);
-        fs::create_dir(&folder).unwrap();
-        let mut init = fs::read(env!("CARGO_BIN_EXE_crackmebench-init")).unwrap();
+        let mut init = fs::read(INIT).unwrap();
         // Where init would give up root, the loader now binds it to `getuid`, which returns 0 too.
         let symbol = memchr::memmem::find(&init, b"\0setuid\0").unwrap();
         init[symbol + 1] = b'g';
-        fs::write(folder.join("crackmebench-init"), init).unwrap();
-        fs::set_permissions(folder.join("crackmebench-init"), PermissionsExt::from_mode(0o755))
-            .unwrap();
-        fs::hard_link(HARNESS, folder.join("crackmebench")).unwrap();
-        folder.join("crackmebench")
+        harness_beside("root-agent", &init)
     });
     &COPY
 }
@@ -210,17 +216,21 @@ impl Exits for Command {
 /// A folder to run the program in. Its name has the characters that tend to break things.
 pub struct Workspace {
     folder: TempDir,
-    harness: &'static Path,
+    harness: PathBuf,
 }
 
 impl Workspace {
     pub fn new() -> Self {
+        Self::with_program(Path::new(HARNESS))
+    }
+
+    pub fn with_program(harness: &Path) -> Self {
         let folder = tempfile::Builder::new().prefix("tëst, folder ").tempdir().unwrap();
-        Self { folder, harness: Path::new(HARNESS) }
+        Self { folder, harness: harness.to_owned() }
     }
 
     pub fn with_a_root_agent() -> Self {
-        Self { harness: harness_with_a_root_agent(), ..Self::new() }
+        Self::with_program(harness_with_a_root_agent())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -232,6 +242,15 @@ impl Workspace {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// Puts a program into this folder's `bin`, where any user can run it.
+    pub fn write_program(&self, name: &str, script: impl AsRef<[u8]>) {
+        let program = format!("bin/{name}");
+        self.write(&program, script);
+        for path in ["", "bin", &program] {
+            fs::set_permissions(self.path(path), PermissionsExt::from_mode(0o755)).unwrap();
+        }
+    }
+
     /// A `PATH` on which this folder's `bin` comes first.
     pub fn search_path(&self) -> String {
         format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap())
@@ -239,7 +258,7 @@ impl Workspace {
 
     /// `words` are split at spaces.
     pub fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(self.harness);
+        let mut command = Command::new(&self.harness);
         command.current_dir(&self.folder).args(words.split(' '));
         command
     }

@@ -20,11 +20,13 @@ fn exercise_half(half: usize) {
 }
 
 #[test]
+#[ignore = "runs compilers and angr under emulation"]
 fn half_of_the_listed_tools_work() {
     exercise_half(0);
 }
 
 #[test]
+#[ignore = "runs compilers and angr under emulation"]
 fn the_other_half_work() {
     exercise_half(1);
 }

@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Installs what the tests use, from Debian's packages or under target/. Sourced after packages.sh.
+
+python=target/python
+deny=target/deny
+
+# from_conda_forge FOLDER PACKAGE
+from_conda_forge() {
+    RATTLER_CACHE_DIR=$PWD/target/conda-cache "$python/bin/python" scripts/conda_install.py "$@"
+}
+
+# pip_install FOLDER ARGUMENTS...: most modules are never imported, so none is compiled ahead.
+pip_install() { "$1/bin/python" -m pip install --quiet --no-compile "${@:2}"; }
+
+install_test_tools() {
+    need_product
+    need_rust
+    need shellcheck shellcheck
+    need chromium chromium
+    need git git
+    python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+    need dpkg-shlibdeps dpkg-dev
+    need groff groff-base
+    install_missing
+    install_rust_linters
+    if ! cmp -s scripts/requirements.txt "$python/requirements.txt"; then
+        say "Installing the linters and the providers' SDKs"
+        python3 -m venv --clear "$python"
+        pip_install "$python" --requirement scripts/requirements.txt
+        cp scripts/requirements.txt "$python"
+    fi
+    [[ -x $deny/bin/cargo-deny ]] || from_conda_forge "$deny" cargo-deny=0.19.0
+    install_readers
+}
+
+install_rust_linters() {
+    cargo fmt --version &>/dev/null && cargo clippy --version &>/dev/null && return
+    if command -v rustup >/dev/null; then
+        rustup component add rustfmt clippy
+    else
+        missing+=(rustfmt-web rust-web-clippy)
+        install_missing
+    fi
+}
+
+install_readers() {
+    local readers=target/readers
+    cmp -s scripts/readers.txt "$readers/readers.txt" && return
+    say "Installing the programs that read reports and exports"
+    if [[ ! -x $readers/bin/python ]]; then
+        from_conda_forge "$readers" python=3.12
+        "$readers/bin/python" -m ensurepip >/dev/null
+    fi
+    pip_install "$readers" --requirement scripts/readers.txt
+    # Its validator needs only Pydantic.
+    pip_install "$readers" --no-deps harbor==0.26.0
+    cp scripts/readers.txt "$readers"
+}
+
+install_podman() {
+    need podman podman
+    need runc runc
+    install_missing
+}
+
+install_slurm() {
+    need slurmctld slurmctld
+    need slurmd slurmd
+    need sbatch slurm-client
+    need ip iproute2
+    install_missing
+}
+
+install_llama() {
+    local llama=target/llama
+    [[ -e $llama/small.gguf ]] && return
+    from_conda_forge "$llama" 'llama.cpp=9222=cpu*'
+    "$python/bin/python" tests/small_model.py "$llama/partial.gguf"
+    mv "$llama/partial.gguf" "$llama/small.gguf"
+}
