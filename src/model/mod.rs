@@ -5,6 +5,7 @@ mod check;
 mod entry;
 mod failure;
 mod limiter;
+mod policy;
 mod price;
 mod provider;
 mod script;
@@ -12,7 +13,8 @@ mod spending;
 mod variables;
 pub(crate) mod wire;
 
-pub use catalogue::{ModelChoice, Policy, choose};
+pub use catalogue::{ModelChoice, choose};
+pub use policy::Policy;
 
 pub use failure::CallError;
 pub use spending::Spending;

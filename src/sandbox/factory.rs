@@ -101,7 +101,9 @@ impl Factory {
             Held::Failure { cause, at } if *at > asked => bail!("{cause}"),
             _ => {}
         }
-        let key = Snapshot::key(&self.cache, &self.launcher, &self.files, self.size).await?;
+        let harness = &self.launcher.harness;
+        let vmm = self.launcher.vmm().program();
+        let key = Snapshot::key(&self.cache, harness, vmm, &self.files, self.size).await?;
         let prepared = Snapshot::prepare(&self.cache, &key, self.boot_and_warm()).await;
         let prepared = prepared.map(Arc::new).context("making a snapshot");
         *held = match &prepared {

@@ -3,7 +3,7 @@
 use super::Sandbox;
 use super::factory::Factory;
 use super::pool::Pool;
-use super::stand_in::StandIns;
+use super::stand_in::{StandInScript, StandIns};
 use crate::protocol::isolation::{Backend, Confinement};
 use crate::protocol::{Attach, Request};
 use crate::sandbox::cache::Cache;
@@ -58,6 +58,17 @@ impl Sandboxes {
         let launcher = self.factory.launcher.clone();
         let factory = Factory::new(launcher, self.cache().clone(), files, self.size());
         Ok(Self { factory: Arc::new(factory), pool: None, stand_ins: None })
+    }
+
+    /// They show a real VM's evidence, so that traces have their usual size.
+    pub(crate) async fn stand_ins(&self, script: StandInScript) -> Result<Self> {
+        let evidence = self.factory.restore().await?.evidence.clone();
+        let stand_ins = Some(Arc::new(StandIns::new(script, Some(evidence))));
+        Ok(Self { factory: self.factory.clone(), pool: None, stand_ins })
+    }
+
+    pub fn are_stand_ins(&self) -> bool {
+        self.stand_ins.is_some()
     }
 
     pub fn backend(&self) -> Backend {

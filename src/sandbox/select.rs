@@ -6,6 +6,7 @@ use super::factory::Factory;
 use super::image::{GuestFiles, ImageSource};
 use super::probe::{ProbeOutcome, probe};
 use super::process::Programs;
+use super::stand_in::{StandInScript, StandIns};
 use super::vm::{Firecracker, Launcher, Qemu, VmSize, advice};
 use crate::protocol::isolation::Confinement;
 use crate::util::{progress, text};
@@ -78,6 +79,20 @@ impl Sandboxes {
         }
         chosen.snapshot().await?;
         Ok(Self { factory: Arc::new(chosen), pool: None, stand_ins: None })
+    }
+
+    /// Needs no snapshot, and starts no VM at all.
+    pub(crate) async fn prepare_stand_ins(
+        cache: Cache,
+        programs: Programs,
+        image: &ImageSource,
+        size: VmSize,
+        script: StandInScript,
+    ) -> Result<Self> {
+        let launcher = Launcher::new(Arc::new(Qemu::find()?), &programs, &cache).await?;
+        let files = GuestFiles::prepare(&cache, &programs, image).await?;
+        let factory = Arc::new(Factory::new(Arc::new(launcher), cache, files, size));
+        Ok(Self { factory, pool: None, stand_ins: Some(Arc::new(StandIns::new(script, None))) })
     }
 }
 

@@ -3,13 +3,8 @@
 //! They let `bench` load the harness with hundreds of runs, and the tests of providers and of
 //! resuming do without VMs. Their verdicts mean nothing, and no flag selects them.
 
-use super::cache::Cache;
-use super::factory::Factory;
-use super::image::{GuestFiles, ImageSource};
+use super::Sandbox;
 use super::link::Link;
-use super::process::Programs;
-use super::vm::{Launcher, Qemu, VmSize};
-use super::{Sandbox, Sandboxes};
 use crate::protocol::isolation::{Confinement, Evidence};
 use crate::protocol::{Codec, Ending, Event, ProcessEvent, Request, Spawn, Stream, VERSION};
 use anyhow::Result;
@@ -17,7 +12,6 @@ use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use tokio::net::UnixStream;
 use tokio_util::codec::Framed;
 use tokio_util::sync::CancellationToken;
@@ -38,35 +32,12 @@ pub struct StandIns {
     evidence: Evidence,
 }
 
-impl Sandboxes {
-    /// They show a real VM's evidence, so that traces have their usual size.
-    pub(crate) async fn stand_ins(&self, script: StandInScript) -> Result<Self> {
-        let evidence = self.factory.restore().await?.evidence.clone();
-        let stand_ins = Some(Arc::new(StandIns { script, evidence }));
-        Ok(Self { factory: self.factory.clone(), pool: None, stand_ins })
-    }
-
-    /// Needs no snapshot, and starts no VM at all.
-    pub(crate) async fn prepare_stand_ins(
-        cache: Cache,
-        programs: Programs,
-        image: &ImageSource,
-        size: VmSize,
-        script: StandInScript,
-    ) -> Result<Self> {
-        let launcher = Launcher::new(Arc::new(Qemu::find()?), &programs, &cache).await?;
-        let files = GuestFiles::prepare(&cache, &programs, image).await?;
-        let factory = Arc::new(Factory::new(Arc::new(launcher), cache, files, size));
-        let stand_ins = Some(Arc::new(StandIns { script, evidence: no_evidence() }));
-        Ok(Self { factory, pool: None, stand_ins })
-    }
-
-    pub fn are_stand_ins(&self) -> bool {
-        self.stand_ins.is_some()
-    }
-}
-
 impl StandIns {
+    /// With no `evidence` to show, they show that they have none.
+    pub fn new(script: StandInScript, evidence: Option<Evidence>) -> Self {
+        Self { script, evidence: evidence.unwrap_or_else(no_evidence) }
+    }
+
     pub async fn start(&self) -> Result<Sandbox> {
         let (host, guest) = UnixStream::pair()?;
         tokio::spawn(serve(Framed::new(guest, Codec::default()), self.script));

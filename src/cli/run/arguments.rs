@@ -1,6 +1,6 @@
 //! The flags of `run`, and the matrix that they describe.
 
-use super::cluster;
+use super::slurm_options::SlurmOptions;
 use crate::cli::options::{self, ModelFiles, RunOptions, SuiteOption, TaskNames, VmOptions};
 use crate::model::ModelChoice;
 use crate::results::record::{Protocol, Results, Shard, Unavailable};
@@ -69,7 +69,7 @@ pub struct Arguments {
     #[command(flatten)]
     pub vm: VmOptions,
     #[command(flatten)]
-    pub cluster: cluster::Options,
+    pub cluster: SlurmOptions,
 }
 
 /// What the flags name, as far as it can be found without a VM.

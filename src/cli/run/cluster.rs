@@ -7,35 +7,10 @@ use crate::run::slurm::{self, JobArray};
 use crate::util::error::bad_input;
 use crate::util::{progress, text};
 use anyhow::{Result, ensure};
-use clap::value_parser;
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Slurm")]
-pub struct Options {
-    /// Submit the matrix as an array of N shards, and a job that merges them
-    #[arg(long, value_name = "N", conflicts_with = "shard", value_parser = value_parser!(u32).range(1..=i64::from(Shard::MAX_COUNT)))]
-    pub slurm: Option<u32>,
-    /// An option for sbatch, as in --sbatch=--partition=kvm; may be repeated
-    #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true, value_parser = sbatch_option)]
-    sbatch: Vec<String>,
-    #[arg(long = "slurm-job", hide = true, requires = "slurm")]
-    pub job: Option<Job>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Job {
-    Shard,
-    Merge,
-}
-
-/// sbatch would take any other word for the script to run.
-fn sbatch_option(text: &str) -> Result<String, &'static str> {
-    text.starts_with("--").then(|| text.to_owned()).ok_or("write it as --NAME or --NAME=VALUE")
-}
 
 /// Starts no VM, since the node that submits seldom has KVM.
 pub async fn submit(arguments: Arguments, shards: u32) -> Result<ExitCode> {

@@ -5,6 +5,7 @@ mod cluster;
 mod dry_run;
 mod live;
 mod person;
+mod slurm_options;
 
 pub use arguments::Arguments;
 
@@ -17,7 +18,7 @@ use crate::run::matrix::{self, Agenda, Dispatcher, Matrix, Stop};
 use crate::util::error::bad_input;
 use crate::util::{progress, text};
 use anyhow::Result;
-use cluster::Job;
+use slurm_options::Job;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;

@@ -244,6 +244,14 @@ impl Judgement {
     }
 }
 
+/// An event, or a reference to one, and when it happened.
+#[derive(Serialize, Deserialize)]
+pub struct Line<E> {
+    #[serde(flatten)]
+    pub event: E,
+    pub time: jiff::Timestamp,
+}
+
 /// Why a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

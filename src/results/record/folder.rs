@@ -4,17 +4,16 @@
 //! `runs.jsonl`. So whenever the harness is killed, the rest follows from the traces.
 
 use super::lines::{Extent, Lines};
-use super::{Ledger, MANIFEST_FILE, Manifest, Plan, Row, RunRecord, RunSetup, StoredRun, Trace};
+use super::{
+    Ledger, MANIFEST_FILE, MATRIX_FILE, Manifest, Plan, RUNS_FILE, RUNS_FOLDER, Row, RunRecord,
+    RunSetup, StoredRun, Trace,
+};
 use crate::util::error::{Blame, bad_input};
 use crate::util::{digest, files, progress};
 use anyhow::{Context, Result};
 use nix::unistd::{AccessFlags, access};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-
-pub const MATRIX_FILE: &str = "matrix.json";
-pub const RUNS_FILE: &str = "runs.jsonl";
-pub const RUNS_FOLDER: &str = "runs";
 
 /// What a results folder holds.
 #[derive(Default)]

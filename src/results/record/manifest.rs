@@ -3,13 +3,12 @@
 //! A run's files are added when it ends. `runs.jsonl` comes last, once nothing more is written to it.
 
 use super::lines::{self, Lines};
-use super::{MATRIX_FILE, RUNS_FILE, RUNS_FOLDER};
+use super::{MANIFEST_FILE, MATRIX_FILE, RUNS_FILE, RUNS_FOLDER};
 use crate::util::{digest, files, user_file};
 use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-pub const MANIFEST_FILE: &str = "SHA256SUMS";
 const HEADER: &str = "# crackmebench results, format 1";
 
 /// A manifest that is being written.

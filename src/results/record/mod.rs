@@ -10,6 +10,7 @@ mod label;
 mod ledger;
 mod lines;
 mod manifest;
+mod names;
 mod plan;
 mod row;
 mod setup;
@@ -25,17 +26,18 @@ pub use event::{
     ReplyForm, ToolCategory, Verdict,
 };
 pub use field::{Notation, inert, starts_groups};
-pub use folder::{MATRIX_FILE, RUNS_FILE, RUNS_FOLDER, Results, ResultsFolder};
+pub use folder::{Results, ResultsFolder};
 pub use ledger::{CellState, Ledger, MAX_RERUNS_FOR_FAULTS, Standing, Sum};
 pub use lines::{read_lines, read_stored};
-pub use manifest::{MANIFEST_FILE, Manifest};
+pub use manifest::Manifest;
+pub use names::{MANIFEST_FILE, MATRIX_FILE, RUNS_FILE, RUNS_FOLDER, TRACE_FILE};
 pub use plan::{ListedTask, Plan, Unavailable};
 pub use row::{COLUMNS, Row, SCORED_SUBMISSIONS};
 pub use setup::{Budget, ModelSetup, Platform, Protocol, RunIdentity, RunSetup};
 pub use shard::Shard;
 pub use stored_run::StoredRun;
 pub use summary::{Outcome, RunRecord};
-pub use trace::{TRACE_FILE, Trace};
+pub use trace::Trace;
 pub use usage::{Spend, Usage};
 
 use std::time::Duration;

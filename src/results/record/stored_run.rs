@@ -1,10 +1,9 @@
 //! One run's folder, read back.
 
-use super::folder::RUNS_FOLDER;
+use super::event::Line;
 use super::lines::{Extent, read_lines};
 use super::summary::Tally;
-use super::trace::{Line, TRACE_FILE};
-use super::{Event, RunRecord, RunSetup};
+use super::{Event, RUNS_FOLDER, RunRecord, RunSetup, TRACE_FILE};
 use crate::util::files;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};

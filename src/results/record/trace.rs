@@ -1,15 +1,13 @@
 //! One run's folder: its trace, written as things happen, and the files beside it.
 
+use super::event::Line;
 use super::lines::{self, Lines};
 use super::summary::{RunRecord, Tally};
-use super::{End, Event, RUNS_FOLDER, RunSetup, StoredRun};
+use super::{End, Event, RUNS_FOLDER, RunSetup, StoredRun, TRACE_FILE};
 use crate::util::files;
 use crate::util::format::Format;
 use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-
-pub const TRACE_FILE: &str = "trace.jsonl";
 
 /// The record of a run in progress.
 pub struct Trace {
@@ -19,14 +17,6 @@ pub struct Trace {
     tally: Tally,
     /// Why something could not be stored. Such a run is left without an end, to be recovered.
     failure: Option<String>,
-}
-
-/// An event, or a reference to one, and when it happened.
-#[derive(Serialize, Deserialize)]
-pub struct Line<E> {
-    #[serde(flatten)]
-    pub event: E,
-    pub time: jiff::Timestamp,
 }
 
 impl Trace {

@@ -30,7 +30,7 @@ const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Launcher {
     pub(super) vmm: Arc<dyn Vmm>,
-    pub(super) harness: PathBuf,
+    pub harness: PathBuf,
     cache: Cache,
     confinement: Confinement,
     /// Why it is not the strongest that the back end has, and the fix.

@@ -3,7 +3,7 @@
 //! Its key covers all that it depends on, so a stale one is never found. Its checksum shows damage.
 
 use super::folder::{MEMORY, STATE};
-use super::{Launcher, Vm, VmSize};
+use super::{Vm, VmSize};
 use crate::sandbox::cache::{Cache, Kind};
 use crate::sandbox::image::GuestFiles;
 use crate::util::format::Format;
@@ -67,7 +67,8 @@ impl Snapshot {
     /// Covers the harness, which sets the machine up, and the host, whose processor a guest has seen.
     pub async fn key(
         cache: &Cache,
-        launcher: &Launcher,
+        harness: &Path,
+        vmm: &Path,
         files: &GuestFiles,
         size: VmSize,
     ) -> Result<String> {
@@ -76,8 +77,8 @@ impl Snapshot {
             digests.push(cache.digest_of(&path).await?);
         }
         let inputs = json!([
-            cache.digest_of(&launcher.harness).await?,
-            cache.digest_of(launcher.vmm().program()).await?,
+            cache.digest_of(harness).await?,
+            cache.digest_of(vmm).await?,
             host::virtualisation(),
             (size.vcpus, size.memory_mib),
             digests,
