@@ -10,7 +10,9 @@ from_conda_forge() {
 }
 
 # pip_install FOLDER ARGUMENTS...: most modules are never imported, so none is compiled ahead.
-pip_install() { "$1/bin/python" -m pip install --quiet --no-compile "${@:2}"; }
+pip_install() {
+    PIP_ROOT_USER_ACTION=ignore "$1/bin/python" -m pip install --quiet --no-compile "${@:2}"
+}
 
 install_test_tools() {
     need_product

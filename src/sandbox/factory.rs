@@ -104,7 +104,7 @@ impl Factory {
         let harness = &self.launcher.harness;
         let vmm = self.launcher.vmm().program();
         let key = Snapshot::key(&self.cache, harness, vmm, &self.files, self.size).await?;
-        let prepared = Snapshot::prepare(&self.cache, &key, self.boot_and_warm()).await;
+        let prepared = Snapshot::prepare(&self.cache, &key, Box::pin(self.boot_and_warm())).await;
         let prepared = prepared.map(Arc::new).context("making a snapshot");
         *held = match &prepared {
             Ok(snapshot) => Held::Snapshot(snapshot.clone()),

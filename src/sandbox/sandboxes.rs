@@ -104,7 +104,8 @@ impl Sandboxes {
         {
             return Ok(sandbox);
         }
-        attach(self.factory.restore().await?).await
+        // It may have to make a snapshot, and that future would swell every caller's.
+        attach(Box::pin(self.factory.restore()).await?).await
     }
 
     /// The same without a snapshot, for comparison.

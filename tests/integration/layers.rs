@@ -63,6 +63,11 @@ fn paths_in(module: &ModulePath, code: &str) -> Vec<ModulePath> {
 fn imports() -> Imports {
     let modules = modules();
     let re_exports = Regex::new(r"pub use (\w+)::([^;]*);").unwrap();
+    let re_exports = BTreeMap::from_iter(
+        modules
+            .iter()
+            .map(|(module, code)| (module, Vec::from_iter(re_exports.captures_iter(code)))),
+    );
     let home_of = |path: ModulePath| {
         let length =
             (1..=path.len()).rev().find(|length| modules.contains_key(&path[..*length]))?;
@@ -70,9 +75,7 @@ fn imports() -> Imports {
         let Some(name) = path.get(length) else { return Some(home) };
         let lists_it =
             |list: &str| list.split([' ', ',', '{', '}', ':', '\n']).any(|it| it == name);
-        while let Some(child) =
-            re_exports.captures_iter(&modules[&home]).find(|it| lists_it(&it[2]))
-        {
+        while let Some(child) = re_exports[&home].iter().find(|it| lists_it(&it[2])) {
             home.push(child[1].to_owned());
         }
         Some(home)

@@ -41,7 +41,12 @@ fn a_models_calls_wait_for_each_other_off_the_clock() {
         Mock::run(&workspace, "provider: moonshot, max_concurrent: 1", "--repeats 2 --jobs 2");
     let mut first = mock.next();
     let prompts = || workspace.traces().matches(r#""type":"prompt""#).count();
-    first.keep_alive(|| prompts() < 2);
+    // The second run asks for its slot just after its prompt, and nothing announces that.
+    let mut beats_since = 0;
+    first.keep_alive(|| {
+        beats_since += u32::from(prompts() == 2);
+        beats_since < 20
+    });
     first.request.send(first.api.stream(DONE, crate::streams::Stop::Done));
     drop(first);
     mock.next().say(DONE);

@@ -21,6 +21,8 @@ fn with_stand_ins_that_show_s01() -> Workspace {
     let workspace = Workspace::with_stand_ins();
     let stdout = format!("é\u{fffd}\u{fffd}(\0\n{}\nAccess denied.\n", support::password());
     workspace.teach_stand_ins(LOOK, json!({"stdout": stdout}));
+    // The last argument of `/harness/list_tools --json`.
+    workspace.teach_stand_ins("--json", json!({"stdout": r#"{"tools":[{"name":"gdb"}]}"#}));
     workspace
 }
 

@@ -11,7 +11,7 @@ use std::process::Command;
 
 #[test]
 fn shards_and_models_from_elsewhere_are_merged_with_nothing_counted_twice() {
-    let workspace = Workspace::with_stand_ins();
+    let workspace = Workspace::new();
     ["a", "b"].into_iter().for_each(|name| workspace.write(name, DONE));
     let run = |folder: &str, flags: &str| {
         let mut run =

@@ -16,6 +16,8 @@ use tokio_util::sync::CancellationToken;
 const MAX_HOST_ERRORS_IN_A_ROW: u32 = 10;
 /// How often the status is shown, and a provider that was busy is looked at again.
 const TICK: Duration = Duration::from_secs(1);
+/// As the main thread has. An unoptimised build copies a run's large future from frame to frame.
+const RUN_STACK_BYTES: usize = 8 << 20;
 
 /// The two ways to end a matrix early.
 #[derive(Clone)]
@@ -169,6 +171,7 @@ impl Dispatcher<'_> {
         let run =
             async move { matrix.run_with_agent(due, setup, folder, &spending, &interrupt).await };
         let thread = std::thread::Builder::new()
+            .stack_size(RUN_STACK_BYTES)
             .spawn(move || report.send((due, runtime.block_on(run))).is_ok());
         thread.map(|_| result).context("starting a thread; lower --jobs")
     }
