@@ -51,7 +51,7 @@ install_readers() {
     say "Installing the programs that read reports and exports"
     if [[ ! -x $readers/bin/python ]]; then
         from_conda_forge "$readers" python=3.12
-        "$readers/bin/python" -m ensurepip >/dev/null
+        "$readers/bin/python" -m ensurepip &>/dev/null
     fi
     pip_install "$readers" --requirement scripts/readers.txt
     # Its validator needs only Pydantic.
