@@ -76,7 +76,7 @@ install_slurm() {
 install_llama() {
     local llama=target/llama
     [[ -e $llama/small.gguf ]] && return
-    from_conda_forge "$llama" 'llama.cpp=9222=cpu*'
+    from_conda_forge "$llama" 'llama.cpp ==9222 cpu*'
     "$python/bin/python" tests/small_model.py "$llama/partial.gguf"
     mv "$llama/partial.gguf" "$llama/small.gguf"
 }
