@@ -22,7 +22,7 @@ compile_beside_image() (
     builder=$!
     set +m
     tail --pid="$builder" --lines=+1 --follow=name --retry "$built/log" 2>/dev/null |
-        sed -nuE 's/^[IW]: /       Image /p' >&2 &
+        sed -nuE 's/^[EIW]: /       Image /p' >&2 &
     trap '[[ -z $builder ]] || kill -- -"$builder" 2>/dev/null || true; wait; rm -rf "$built"' EXIT
 
     # The image's steps run one after another, so they get a processor first.
