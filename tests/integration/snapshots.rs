@@ -26,7 +26,10 @@ async fn clones_share_no_file_process_or_random_stream() {
     let (mut clones, mut streams) = (Vec::new(), Vec::new());
     for sandboxes in [&direct, &direct, &pooled, &pooled] {
         let mut clone = start(sandboxes, &[]).await;
-        let random = "od -An -N16 -x /dev/urandom; cat /proc/sys/kernel/random/{uuid,boot_id}
+        // Each read moves the kernel's generator one step on. Clones that share its key may be some
+        // steps apart, so only a long series of reads is sure to overlap.
+        let random = "dd if=/dev/urandom bs=16 count=256 status=none | od -An -v -x
+                      cat /proc/sys/kernel/random/{uuid,boot_id}
                       grep -hE 'stack|libc.*r-xp|r-xp.*libc' /proc/self/maps | tr -d '\\n'";
         streams.extend(stdout(&mut clone, random).await.lines().map(str::to_owned));
         let look = "find /work /tmp /dev/shm ~ -name mark; pgrep sleep; ipcs -q | grep 0x; true";
@@ -39,7 +42,8 @@ async fn clones_share_no_file_process_or_random_stream() {
     let snapshot = &clones[0].evidence().snapshot;
     assert!(snapshot.is_some() && clones.iter().all(|it| it.evidence().snapshot == *snapshot));
     let distinct = std::collections::BTreeSet::from_iter(&streams);
-    assert_eq!((streams.len(), distinct.len()), (16, 16), "{streams:#?}");
+    assert_eq!(streams.len(), clones.len() * (256 + 3));
+    assert_eq!(distinct.len(), streams.len(), "clones drew the same random values");
 }
 
 #[tokio::test]
