@@ -54,28 +54,56 @@ providers:
     base_url: https://openrouter.ai/api/v1
     base_url_env: OPENROUTER_API_BASE
     api_key_env: OPENROUTER_API_KEY
-
-  # These may send nothing while they think, load a model or read a prompt.
+    resend_reasoning: true
+    reports_cost: true
   gemini:
     api: openai-chat
     base_url: https://generativelanguage.googleapis.com/v1beta/openai
     base_url_env: GEMINI_API_BASE
     api_key_env: GEMINI_API_KEY
-    stall_seconds: 300
+    resend_reasoning: true
+
+  # The address of these two is https://bedrock-mantle.REGION.api.aws
+  bedrock-anthropic:
+    api: anthropic-messages
+    base_url_env: AWS_BEDROCK_ENDPOINT
+    base_path: /anthropic
+    api_key_env: AWS_BEARER_TOKEN_BEDROCK
+    api_key_header: authorization
+  bedrock-openai:
+    api: openai-responses
+    base_url_env: AWS_BEDROCK_ENDPOINT
+    base_path: /openai/v1
+    api_key_env: AWS_BEARER_TOKEN_BEDROCK
+  # The addresses of these two name a project. A token lasts an hour, so see api_key_command.
+  vertex:
+    api: openai-chat
+    base_url_env: VERTEX_BASE_URL
+    api_key_env: VERTEX_ACCESS_TOKEN
+    resend_reasoning: true
+  vertex-anthropic:
+    api: anthropic-messages
+    base_url_env: VERTEX_ANTHROPIC_BASE_URL
+    api_key_env: VERTEX_ACCESS_TOKEN
+    api_key_header: authorization
+
+  # A call that waits in a server's queue is on its run's clock. So the two that may serve only one
+  # at a time are sent one at a time.
   vllm:
     api: openai-chat
     base_url: http://127.0.0.1:8000/v1
     base_url_env: HOSTED_VLLM_API_BASE
     api_key_env: HOSTED_VLLM_API_KEY
     api_key_optional: true
-    stall_seconds: 300
+    resend_reasoning: true
   llamacpp:
     api: openai-chat
     base_url: http://127.0.0.1:8080/v1
     base_url_env: LLAMA_API_BASE
     api_key_env: LLAMA_API_KEY
     api_key_optional: true
-    stall_seconds: 300
+    max_concurrent: 1
+    resend_reasoning: true
   ollama:
     api: openai-chat
     base_url: http://127.0.0.1:11434/v1
@@ -83,6 +111,7 @@ providers:
     base_path: /v1
     api_key_env: OLLAMA_API_KEY
     api_key_optional: true
-    stall_seconds: 300
+    max_concurrent: 1
+    resend_reasoning: true
     # Ollama cuts a long prompt without a word, so start it with OLLAMA_CONTEXT_LENGTH=32768.
     context_tokens: 32768

@@ -16,7 +16,8 @@ async def main(mode, command, *arguments):
     server = mcp.StdioServerParameters(command=command, args=list(arguments), env=dict(os.environ))
     async with mcp.Client(server, mode=mode) as client:
         listed = await client.list_tools()
-        print(json.dumps({tool.name: tool.input_schema for tool in listed.tools}), flush=True)
+        tools = {tool.name: tool.model_dump(by_alias=True, mode="json") for tool in listed.tools}
+        print(json.dumps(tools), flush=True)
         calls = set()
         while line := await asyncio.to_thread(sys.stdin.readline):
             calls.add(asyncio.create_task(call(client, *json.loads(line))))
@@ -25,12 +26,17 @@ async def main(mode, command, *arguments):
 
 
 async def call(client, name, arguments):
+    notices = []
+
+    async def note_progress(*notice):
+        notices.append(notice)
+
     try:
-        result = await client.call_tool(name, arguments)
+        result = await client.call_tool(name, arguments, progress_callback=note_progress)
         answer = {"is_error": bool(result.is_error), "text": result.content[0].text}
     except Exception as error:
         answer = {"is_error": True, "text": repr(error)}
-    print(json.dumps(answer), flush=True)
+    print(json.dumps(answer | {"progress_notices": len(notices)}), flush=True)
 
 
 asyncio.run(main(*sys.argv[1:]))

@@ -1,12 +1,13 @@
 """Holds requests and mock replies against the official SDKs.
 
 Each line of input is {"api", "request"} or {"api", "stream"}. Each line of output is {"error"}, or
-for a stream the {"text"} that the SDK read from it.
+for a stream the {"text"} and the number of {"calls"} that the SDK read from it.
 """
 
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 import anthropic
 import httpx2
@@ -36,18 +37,56 @@ def walk(value):
             walk(item)
 
 
+def parts_of(messages):
+    """Each message, and each block within one."""
+    for message in messages:
+        yield message
+        if isinstance(message.get("content"), list):
+            yield from message["content"]
+
+
+def check_calls(body, messages):
+    """Every call has its result before anything else is said."""
+    waiting = []
+    for part in parts_of(messages):
+        kind = part.get("type")
+        if result_of := part.get("tool_call_id") or part.get("tool_use_id"):
+            assert waiting.pop(0) == result_of
+        elif kind == "function_call_output":
+            assert waiting.pop(0) == part["call_id"]
+        elif kind in ("tool_use", "function_call"):
+            waiting.append(part.get("call_id") or part["id"])
+            json.loads(part.get("arguments", "{}"))
+        else:
+            assert not waiting or isinstance(part["content"], list), "a call has no result"
+            for call in part.get("tool_calls", []):
+                waiting.append(call["id"])
+                json.loads(call["function"]["arguments"])
+        assert not waiting or body.get("tools"), "a call of a tool that is not offered"
+    assert not waiting, "a call has no result"
+
+
 def check_request(api, body):
     messages = body.get("input") or body["messages"]
     if api == "Chat" and not body["model"].startswith("gpt"):
+        if body["model"].startswith("anthropic/"):
+            body.pop("cache_control", None)  # OpenRouter's addition.
         for message in messages:
             message.pop("reasoning_content", None)  # Moonshot's addition.
     walk(REQUESTS[api].validate_python(body, extra="forbid"))
     for prefix, fields in REFUSED.items():
         assert not (body["model"].startswith(prefix) and fields & body.keys()), fields
-    assert messages[-1]["role"] == "user", "a prefill"
-    for content in (message["content"] for message in messages):
-        blocks = [{"text": content}] if isinstance(content, str) else content
-        assert blocks and all(block.get("text", "x").strip() for block in blocks), "empty content"
+    last = messages[-1]
+    assert last.get("role", last.get("type")) in ("user", "tool", "function_call_output"), "prefill"
+    check_calls(body, messages)
+    for item, following in pairwise(messages):
+        if item.get("type") == "reasoning":
+            assert "id" in following, "reasoning without the item that followed it"
+    for message in messages:
+        if "role" in message and not message.get("tool_calls"):
+            content = message["content"]
+            blocks = [{"text": content}] if isinstance(content, str) else content
+            assert blocks and all(it.get("text", "x").strip() for it in blocks), "empty content"
     return {}
 
 
@@ -65,16 +104,21 @@ def read_stream(api, stream):
     asked = [{"role": "user", "content": "x"}]
     if api == "Chat":
         chunks = client.chat.completions.create(model="m", messages=asked, stream=True)
-        text = "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices)
+        deltas = [choice.delta for chunk in chunks for choice in chunk.choices]
+        text = "".join(delta.content or "" for delta in deltas)
+        calls = {call.index for delta in deltas for call in delta.tool_calls or []}
     elif api == "Responses":
         *_, last = client.responses.create(model="m", input="x", stream=True)
-        final = [item for item in last.response.output if item.type == "message"][-1]
-        text = "".join(part.text for part in final.content if part.type == "output_text")
+        output = last.response.output
+        final = [item for item in output if item.type == "message"][-1:]
+        text = "".join(part.text for it in final for part in it.content if part.type != "refusal")
+        calls = [item for item in output if item.type == "function_call"]
     else:
         with client.messages.stream(model="m", messages=asked, max_tokens=1) as events:
             blocks = events.get_final_message().content
         text = "".join(block.text for block in blocks if block.type == "text")
-    return {"text": text}
+        calls = [block for block in blocks if block.type == "tool_use"]
+    return {"text": text, "calls": len(calls)}
 
 
 for line in sys.stdin:

@@ -1,8 +1,10 @@
 //! `crackmebench doctor`.
 
-use super::options::{self, ModelFiles};
+use super::options::{self, ModelOptions};
 use super::{FAULT, output};
 use crate::protocol::isolation::Backend;
+use crate::run::attempt::Prompts;
+use crate::run::drivers::agent::{Depth, check_model};
 use crate::sandbox::{Cache, Finding, HostDiagnosis};
 use anyhow::Result;
 use serde_json::json;
@@ -10,24 +12,25 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also prove each of these models' key and id, with one cheap call
+    /// Also prove each of these models' key and id, with two cheap turns
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     models: Vec<String>,
     #[command(flatten)]
-    model_files: ModelFiles,
+    model_options: ModelOptions,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let models = arguments.model_files.choose(&arguments.models)?;
+    let models = arguments.model_options.choose(&arguments.models, None)?;
     let cache = Cache::from_environment()?;
     let HostDiagnosis { backend, mut checks, audit } =
         HostDiagnosis::make(&cache, options::programs()).await?;
     let mut ok = backend.is_some();
     for model in models {
-        if let Some(check) = model.check().await {
+        let system = Prompts::built_in_system_prompt()?;
+        if let Some(check) = check_model(&model, system, Depth::TwoTurns).await {
             ok &= check.ok;
             checks.push(Finding {
                 name: format!("model {}", model.name),

@@ -1,12 +1,15 @@
 //! What must hold of each parser of guest or model bytes, whatever the bytes. Each function panics
 //! if it does not. The fuzzer in `fuzz/` calls them, and so do the seeded tests below.
 
+use crate::model::Reply;
 use crate::model::wire::Api;
 use crate::protocol::{Codec, Event, MAX_FILE_BYTES};
+use crate::results::record::ReplyFormat;
 use crate::run::attempt::submission;
 use crate::run::attempt::tool_use::ToolUse;
 use crate::run::drivers::agent::action::{self, Action};
 use crate::sandbox::TerminalFilter;
+use crate::task::SubmissionKind;
 use crate::util::text;
 use bytes::BytesMut;
 use regex::Regex;
@@ -42,22 +45,26 @@ pub fn submissions(bytes: &[u8]) {
 /// Takes the bytes as a reply's text, and each line as an event of each wire format.
 pub fn replies(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    act_on(&text);
+    act_on(Reply { text: text.to_string(), ..Reply::default() });
     let events: Vec<Value> = text.lines().flat_map(serde_json::from_str).collect();
     for api in [Api::OpenaiChat, Api::OpenaiResponses, Api::AnthropicMessages] {
         let (mut streamed, mut whole) = (api.assembly(true), api.assembly(true));
         let _ = events.iter().try_for_each(|event| streamed.add_event(event).map(drop));
         let _ = events.first().map(|response| whole.add_whole(response));
         for reply in [streamed.reply(), whole.reply()].into_iter().flatten() {
-            act_on(&reply.text);
+            act_on(reply);
         }
     }
 }
 
-fn act_on(reply: &str) {
-    if let (_, Ok(Action::Command { command, .. })) = action::parse(reply) {
-        assert!(!command.trim().is_empty() && !command.contains('\0'));
-        ToolUse::default().of(&command);
+fn act_on(mut reply: Reply) {
+    reply.tidy(true);
+    for format in [ReplyFormat::Json, ReplyFormat::Tools] {
+        if let (_, Ok(Action::Act(step))) = action::read(&reply, format) {
+            let (command, _) = step.into_command(SubmissionKind::Password);
+            assert!(!command.trim().is_empty() && !command.contains('\0'));
+            ToolUse::default().of(&command);
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::results::record::{
 };
 use crate::run::drivers::mcp::Client;
 use crate::run::matrix::{Agenda, DueRun, Matrix};
+use crate::run::recheck::finish_unscored_runs;
 use crate::sandbox::Sandboxes;
 use crate::util::progress;
 use anyhow::{Context, Result};
@@ -15,6 +16,9 @@ use clap::builder::NonEmptyStringValueParser;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use tokio_util::sync::CancellationToken;
+
+/// Many clients give up on a call after a minute.
+const DEFAULT_COMMAND_TIMEOUT_SECONDS: u64 = 50;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,7 +52,8 @@ pub async fn run(arguments: Arguments, signalled: &CancellationToken) -> Result<
     let never = CancellationToken::new();
     let record = matrix
         .run_with_driver(due, &mut folder, &never, async |attempt| client.drive(attempt).await)
-        .await?;
+        .await?
+        .context("the run has no record")?;
     drop(matrix);
 
     let summary = summary::of_run(&record);
@@ -92,7 +97,10 @@ impl Arguments {
 
     async fn take_folder(&self, sandboxes: &Sandboxes) -> Result<(Matrix, DueRun, ResultsFolder)> {
         let mut opened = ResultsFolder::open(&self.results_dir)?;
-        opened.iter_mut().try_for_each(ResultsFolder::recover)?;
+        if let Some(folder) = &mut opened {
+            folder.recover()?;
+            finish_unscored_runs(folder, sandboxes).await?;
+        }
         let stored = opened.as_ref().map(ResultsFolder::results);
         let (matrix, plan, due) = self.prepare(sandboxes, stored).await?;
         let folder = matrix.prepare_folder(opened, &self.results_dir, plan)?;
@@ -105,7 +113,8 @@ impl Arguments {
         stored: Option<&Results>,
     ) -> Result<(Matrix, Plan, DueRun)> {
         let models = vec![ModelChoice::outsider(&self.name, Protocol::Mcp)];
-        let (prompts, limits) = (self.options.prompts()?, self.options.limits());
+        let prompts = self.options.prompts()?;
+        let limits = self.options.limits(stored, DEFAULT_COMMAND_TIMEOUT_SECONDS);
         let mut matrix = Matrix::new(sandboxes.clone(), models, prompts, 1, limits);
         matrix.load_tasks(self.task.select().await?, None, stored, &self.results_dir).await?;
         options::refuse_unavailable(&matrix.tasks.skipped)?;

@@ -1,7 +1,7 @@
 //! Flags that several commands share.
 
 use crate::model::{self, ModelChoice};
-use crate::results::record::{Plan, Unavailable};
+use crate::results::record::{Plan, ReplyFormat, Results, Unavailable};
 use crate::run::attempt::{Limits, Prompts};
 use crate::run::recheck::Original;
 use crate::sandbox::{
@@ -36,18 +36,28 @@ pub fn programs() -> Result<Programs> {
 }
 
 #[derive(Args)]
-pub struct ModelFiles {
+pub struct ModelOptions {
     /// Defines more models and providers
     #[arg(long, value_name = "FILE")]
     models_file: Option<PathBuf>,
     /// Gives more prices, or newer ones
     #[arg(long, value_name = "FILE")]
     costs_file: Option<PathBuf>,
+    /// How a provider's model replies, unless its entry in the models file says
+    #[arg(long, value_name = "FORMAT", default_value = "json")]
+    reply_format: ReplyFormat,
 }
 
-impl ModelFiles {
-    pub fn choose(&self, names: &[String]) -> Result<Vec<ModelChoice>> {
-        model::choose(names, self.models_file.as_deref(), self.costs_file.as_deref())
+impl ModelOptions {
+    /// The models of a matrix that has `begun` keep the defaults that it began with.
+    pub fn choose(&self, names: &[String], begun: Option<&Plan>) -> Result<Vec<ModelChoice>> {
+        let options = model::Options {
+            models_file: self.models_file.as_deref(),
+            costs_file: self.costs_file.as_deref(),
+            reply_format: self.reply_format,
+            begun,
+        };
+        model::choose(names, options)
     }
 }
 
@@ -129,25 +139,24 @@ async fn sandboxes(
 /// The name means what it meant to the `stored` matrix, if that used it, even after an upgrade.
 fn image_source(cache: &Cache, name: &str, stored: Option<&Plan>) -> Result<ImageSource> {
     let source = ImageSource::named(cache, name)?;
-    let Some(plan) = stored.filter(|plan| plan.setting("image") == Some(name)) else {
+    let Some(plan) = stored.filter(|plan| plan.origin.image == name) else {
         return Ok(source);
     };
-    let digest = |part| plan.setting(part).unwrap_or_default();
-    source.or_as_built_before(cache, digest("image_sha256"), digest("kernel_sha256"))
+    source.or_as_built_before(cache, &plan.conditions.image_sha256, &plan.conditions.kernel_sha256)
 }
 
 /// What a run is told and allowed, whoever drives it.
 #[derive(Args)]
 pub struct RunOptions {
-    /// Holds any of system.j2, task.j2 and milestones.j2, to use in place of the built-in prompts
+    /// Holds any of system.j2, task.j2, milestones.j2 and tools.j2, to use in place of the built-in prompts
     #[arg(long, value_name = "DIR")]
     prompts: Option<PathBuf>,
     /// The time for one run [default: the task's own, usually 300]
     #[arg(long, value_name = "SECONDS", value_parser = seconds())]
     time_limit: Option<u64>,
-    /// The time for one command
-    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_COMMAND_TIMEOUT_SECONDS, value_parser = seconds())]
-    command_timeout: u64,
+    /// The time for one command [default: the results folder's, or else 60; 50 for `mcp`]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds())]
+    command_timeout: Option<u64>,
     /// How much of a command's output the model sees
     #[arg(long, value_name = "N", default_value_t = 16 << 10, value_parser = value_parser!(u32).range(64..=1 << 20))]
     observation_bytes: u32,
@@ -159,12 +168,18 @@ impl RunOptions {
     }
 
     /// With none on turns or tokens.
-    pub fn limits(&self) -> Limits {
+    pub fn limits(&self, stored: Option<&Results>, default_command_timeout: u64) -> Limits {
+        let stored_timeout = stored
+            .and_then(|stored| stored.plan.conditions.limits["command_timeout_seconds"].as_u64())
+            .filter(|seconds| (1..=MAX_SECONDS).contains(seconds));
         Limits {
             time_limit_seconds: self.time_limit,
             turn_limit: None,
             token_limit: None,
-            command_timeout_seconds: self.command_timeout,
+            command_timeout_seconds: self
+                .command_timeout
+                .or(stored_timeout)
+                .unwrap_or(default_command_timeout),
             observation_bytes: self.observation_bytes as usize,
         }
     }
@@ -186,7 +201,7 @@ pub struct RecheckOptions {
 impl RecheckOptions {
     pub async fn sandboxes(&self, original: &Original) -> Result<Sandboxes> {
         self.suites.iter().try_for_each(|suite| Suite::ids(suite).map(drop))?;
-        let image = self.image.as_ref().unwrap_or(&original.image);
+        let image = self.image.as_ref().unwrap_or(&original.plan.origin.image);
         sandboxes(image, Some(&original.plan), self.backend, original.vm).await
     }
 }

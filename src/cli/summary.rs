@@ -1,7 +1,9 @@
 //! What is printed of a results folder, or of one run.
 
 use super::output;
-use crate::results::record::{EndReason, Results, Row, RunRecord, Standing, Sum, Unavailable};
+use crate::results::record::{
+    Conditions, EndReason, Results, Row, RunRecord, Standing, Sum, Unavailable,
+};
 use crate::util::text;
 use anyhow::Result;
 use std::fmt::Display;
@@ -44,12 +46,12 @@ pub fn print(results: &Results, why_not_run: impl Fn(&str) -> String) -> Result<
     if !plan.skipped.is_empty() {
         output::line(format!("Skipped:\n{}", Unavailable::list(&plan.skipped)))?;
     }
-    let setting = |name| text::one_line(plan.setting(name).unwrap_or("unknown"));
-    output::line(match setting("backend").as_str() {
+    let Conditions { backend, confinement, .. } = &plan.conditions;
+    output::line(match backend.as_str() {
         "emulated" => {
             "Back end: emulated (its times are not comparable with Firecracker's)".to_owned()
         }
-        backend => format!("Back end: {backend}; confinement: {}", setting("confinement")),
+        _ => text::one_line(format!("Back end: {backend}; confinement: {confinement}")),
     })
 }
 

@@ -5,17 +5,21 @@
 use super::price::Price;
 use super::variables::Variables;
 use super::wire::Api;
+use crate::results::record::ReplyFormat;
 use crate::task::MAX_SECONDS;
 use crate::util::user_file::OneOrList;
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Url;
-use reqwest::header::HeaderName;
+use reqwest::header::{HeaderMap, HeaderName};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use std::collections::HashMap;
 use std::num::{NonZeroU16, NonZeroU32};
 
 /// The fields of a request that a run depends on.
 const OWN_FIELDS: [&str; 6] = ["model", "stream", "messages", "input", "system", "instructions"];
+/// A header with one of these in its name is taken to hold a secret.
+const SECRET_WORDS: [&str; 5] = ["auth", "cookie", "key", "secret", "token"];
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,22 +28,36 @@ pub struct Entry {
     pub model: Option<String>,
     pub api: Option<Api>,
     base_url: Option<String>,
-    base_url_env: Option<String>,
+    pub base_url_env: Option<String>,
     /// Added to a base URL that is only a host.
     base_path: Option<String>,
     pub api_key_env: Option<String>,
     api_key_optional: Option<bool>,
     pub api_key_header: Option<String>,
+    /// A shell command that prints a fresh key, in place of a variable.
+    pub api_key_command: Option<String>,
+    /// These are recorded.
+    #[serde(default)]
+    pub headers: HashMap<String, String>,
+    /// Each header with the variable that holds its value, which is a secret.
+    #[serde(default)]
+    pub headers_env: HashMap<String, String>,
     /// Fields of every request. Null removes one that would be sent.
     #[serde(default)]
     pub parameters: Map<String, Value>,
-    resend_reasoning: Option<bool>,
+    pub reply_format: Option<ReplyFormat>,
+    pub resend_reasoning: Option<bool>,
+    /// What a built-in entry says of that. It yields to what a matrix began with.
+    #[serde(skip)]
+    pub usually_resends_reasoning: bool,
     pub context_tokens: Option<NonZeroU32>,
     pub max_concurrent: Option<NonZeroU16>,
     pub max_retries: Option<u8>,
     pub max_refusals: Option<NonZeroU32>,
     pub stall_seconds: Option<u64>,
     pub price: Option<Price>,
+    /// Whether `usage.cost` is what a call was billed, in US dollars.
+    pub reports_cost: Option<bool>,
     /// Its id in the costs file, if that is not `model`.
     pub priced_as: Option<String>,
     /// Shown if its check fails.
@@ -53,6 +71,7 @@ impl Entry {
 
     /// Takes from `provider` whatever this lacks.
     pub fn under(self, provider: Self) -> Self {
+        let has_own_key = self.api_key_env.is_some() || self.api_key_command.is_some();
         Self {
             provider: self.provider,
             model: self.model.or(provider.model),
@@ -63,7 +82,15 @@ impl Entry {
                 .or(provider.base_url_env.filter(|_| self.base_url.is_none())),
             base_url: self.base_url.or(provider.base_url),
             base_path: self.base_path.or(provider.base_path),
-            api_key_env: self.api_key_env.or(provider.api_key_env),
+            api_key_env: self.api_key_env.or(provider.api_key_env.filter(|_| !has_own_key)),
+            api_key_command: self
+                .api_key_command
+                .or(provider.api_key_command.filter(|_| !has_own_key)),
+            headers: provider.headers.into_iter().chain(self.headers).collect(),
+            headers_env: provider.headers_env.into_iter().chain(self.headers_env).collect(),
+            reply_format: self.reply_format.or(provider.reply_format),
+            usually_resends_reasoning: provider.usually_resends_reasoning,
+            reports_cost: self.reports_cost.or(provider.reports_cost),
             api_key_optional: self.api_key_optional.or(provider.api_key_optional),
             api_key_header: self.api_key_header.or(provider.api_key_header),
             parameters: provider.parameters.into_iter().chain(self.parameters).collect(),
@@ -88,7 +115,11 @@ impl Entry {
     }
 
     pub fn resends_reasoning(&self) -> bool {
-        self.resend_reasoning.unwrap_or(self.api == Some(Api::AnthropicMessages))
+        // An unknown server may refuse its own field, but none does so beside a tool call.
+        let is_usual = self.usually_resends_reasoning
+            || matches!(self.api, Some(Api::AnthropicMessages | Api::OpenaiResponses))
+            || self.reply_format == Some(ReplyFormat::Tools);
+        self.resend_reasoning.unwrap_or(is_usual)
     }
 
     /// What can be told from the entry alone.
@@ -105,9 +136,14 @@ impl Entry {
             "api_key_env must be the name of a variable, not the key"
         );
         ensure!(
-            self.base_url_env.iter().all(is_variable),
-            "base_url_env must be the name of a variable"
+            self.base_url_env.iter().chain(self.headers_env.values()).all(is_variable),
+            "base_url_env, and each value of headers_env, must be the name of a variable"
         );
+        ensure!(
+            self.api_key_env.is_none() || self.api_key_command.is_none(),
+            "give api_key_env or api_key_command, not both"
+        );
+        self.check_headers()?;
         ensure!(
             self.api_key_header.iter().all(|name| name.parse::<HeaderName>().is_ok()),
             "api_key_header must be the name of a header"
@@ -124,6 +160,19 @@ impl Entry {
             "parameters are recorded, so they may hold no key; name a variable in api_key_env"
         );
         self.price.as_ref().map_or(Ok(()), Price::check)
+    }
+
+    fn check_headers(&self) -> Result<()> {
+        for (key, headers) in [("headers", &self.headers), ("headers_env", &self.headers_env)] {
+            let parsed: Result<HeaderMap, _> = HeaderMap::try_from(headers);
+            ensure!(parsed.is_ok(), "{key} must have names of headers, each with a line of text");
+        }
+        let is_secret =
+            |name: &&String| SECRET_WORDS.iter().any(|it| name.to_lowercase().contains(it));
+        if let Some(name) = self.headers.keys().find(is_secret) {
+            bail!("headers are recorded, so name a variable for {name} in headers_env");
+        }
+        Ok(())
     }
 
     pub fn base_url(&self, variables: &Variables) -> Result<Url> {
@@ -143,7 +192,8 @@ impl Entry {
 
     /// Those of `variables` that it reads.
     pub fn variables(&self, variables: &Variables) -> Vec<(String, String)> {
-        let names = self.api_key_env.iter().chain(&self.base_url_env);
+        let names =
+            self.api_key_env.iter().chain(&self.base_url_env).chain(self.headers_env.values());
         names.filter_map(|name| Some((name.clone(), variables.get(name)?.to_owned()))).collect()
     }
 

@@ -10,12 +10,15 @@ use std::time::Duration;
 const POLICY_CODES: [&str; 7] = [
     "cyber_policy",
     "bio_policy",
-    "invalid_prompt",
+    "refusal",
     "misalignment_policy_violation",
     "content_policy_violation",
     "content_filter",
     "responsibleaipolicyviolation",
 ];
+const POLICY_PHRASES: [&str; 1] = ["content filtering"];
+/// Bedrock has the code `invalid_prompt` for a malformed request too, so that needs one of these.
+const FLAGGED_WORDS: [&str; 4] = ["flagged", "polic", "safety", "violat"];
 const QUOTA_CODES: [&str; 8] = [
     "insufficient_quota",
     "credit_balance_exhausted",
@@ -27,7 +30,8 @@ const QUOTA_CODES: [&str; 8] = [
     "exceeded_current_quota_error",
 ];
 /// Not the word "quota", which Gemini uses for a short wait.
-const QUOTA_PHRASES: [&str; 3] = [
+const QUOTA_PHRASES: [&str; 4] = [
+    "credits are depleted",
     "credit balance is too low",
     "specified api usage limits",
     // One request is above the account's limit for a minute. Compacting would handicap the model.
@@ -35,7 +39,11 @@ const QUOTA_PHRASES: [&str; 3] = [
 ];
 const CONTEXT_CODES: [&str; 3] =
     ["context_length_exceeded", "request_too_large", "exceed_context_size_error"];
-const CONTEXT_PHRASES: [&str; 6] = [
+const CONTEXT_PHRASES: [&str; 10] = [
+    "longer than the model's context length",
+    "input tokens exceed the configured limit",
+    "input is too long",
+    "maximum prompt length",
     "exceeds the context window",
     "prompt is too long",
     "exceed context limit",
@@ -86,6 +94,27 @@ impl CallError {
         self.may_retry && matches!(self.kind, Busy | Server | Broken | Stalled)
     }
 
+    /// No response came.
+    pub(super) fn of_transport(error: reqwest::Error) -> Self {
+        let may_be_billed = !error.is_connect();
+        let error = Self { may_be_billed, ..broken(error) };
+        let advice = if error.cause.contains("CaUsedAsEndEntity") {
+            "the server's certificate is marked as an authority's. Make it again, adding \
+             `-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:HOST` to `openssl req -x509`"
+        } else if error.cause.contains("UnknownIssuer") {
+            "the server's certificate is not trusted. Name it, or its authority's, in SSL_CERT_FILE"
+        } else if error.cause.contains("not valid for name") {
+            "the server's certificate must have its host as a subjectAltName, DNS:HOST or IP:ADDRESS"
+        } else {
+            return error;
+        };
+        Self {
+            kind: FaultKind::Configuration,
+            cause: format!("{advice} ({})", error.cause),
+            ..error
+        }
+    }
+
     /// An error within a successful response.
     pub(super) fn reported(error: &Value) -> Self {
         let status = error["code"].as_u64().and_then(|code| code.try_into().ok());
@@ -113,18 +142,26 @@ impl CallError {
     }
 }
 
+pub(super) fn broken(error: impl Into<anyhow::Error>) -> CallError {
+    CallError::new(FaultKind::Broken, format!("{:#}", error.into()))
+}
+
 fn error_in(body: &Value) -> &Value {
     body.get("error").filter(|error| !error.is_null()).unwrap_or(body)
 }
 
 /// OpenRouter passes on the error of the model's real host as text within its own.
 fn upstream(error: &Value) -> Value {
-    let Some(raw) = error["metadata"]["raw"].as_str() else { return error.clone() };
+    let is_refusal = error["metadata"]["error_type"] == "refusal";
+    let Some(raw) = error["metadata"]["raw"].as_str().filter(|_| !is_refusal) else {
+        return error.clone();
+    };
     serde_json::from_str(raw).map_or_else(|_| raw.into(), |body| error_in(&body).clone())
 }
 
 fn codes(error: &Value) -> impl Iterator<Item = &str> {
-    let places = ["/code", "/type", "/innererror/code", "/details/error_code"];
+    let places =
+        ["/code", "/type", "/innererror/code", "/details/error_code", "/metadata/error_type"];
     places.into_iter().filter_map(|place| error.pointer(place)?.as_str())
 }
 
@@ -144,8 +181,10 @@ fn classify(error: &Value, status: Option<u16>, asks_to_wait: bool) -> FaultKind
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     // OpenRouter answers 403 both for moderation and for permissions.
     let is_moderated = error["metadata"]["reasons"].is_array();
+    let is_invalid_prompt = has(&["invalid_prompt"]);
     match status {
-        _ if has(&POLICY_CODES) || is_moderated => FaultKind::Policy,
+        _ if has(&POLICY_CODES) || says(&POLICY_PHRASES) || is_moderated => FaultKind::Policy,
+        _ if is_invalid_prompt && says(&FLAGGED_WORDS) => FaultKind::Policy,
         _ if has(&QUOTA_CODES) || says(&QUOTA_PHRASES) => FaultKind::Quota,
         _ if has(&CONTEXT_CODES) || says(&CONTEXT_PHRASES) => FaultKind::ContextOverflow,
         _ if has(&BUSY_CODES) => FaultKind::Busy,
@@ -158,7 +197,7 @@ fn classify(error: &Value, status: Option<u16>, asks_to_wait: bool) -> FaultKind
         _ if has(&SERVER_CODES) => FaultKind::Server,
         Some(408 | 409) => FaultKind::Server,
         Some(400..500) => FaultKind::BadRequest,
-        None if has(&["invalid_request_error"]) => FaultKind::BadRequest,
+        None if is_invalid_prompt || has(&["invalid_request_error"]) => FaultKind::BadRequest,
         _ => FaultKind::Server,
     }
 }
@@ -199,6 +238,11 @@ mod tests {
             (400, json!({"type": "content_filter", "message": "high risk"}), Policy),
             (403, json!({"code": 403, "metadata": {"reasons": ["x"]}}), Policy),
             (403, json!({"code": 403, "metadata": {}}), Configuration),
+            (400, json!({"message": "Output blocked by content filtering policy"}), Policy),
+            (403, json!({"code": 403, "metadata": {"error_type": "refusal", "raw": "No"}}), Policy),
+            (400, json!({"code": "invalid_prompt", "message": "It was flagged"}), Policy),
+            (400, json!({"code": "invalid_prompt", "message": "Invalid 'input'"}), BadRequest),
+            (429, json!({"message": "Your prepayment credits are depleted."}), Quota),
             (429, json!({"type": "insufficient_quota", "code": null}), Quota),
             (429, json!({"type": "rate_limit_error", "details": spend_limit}), Quota),
             (429, json!({"type": "exceeded_current_quota_error"}), Quota),
@@ -231,6 +275,10 @@ mod tests {
             json!({"type": "invalid_request_error", "message": "Prompt is too long: 9 > 8"}),
             json!({"message": "input length and `max_tokens` exceed context limit"}),
             json!({"type": "request_too_large"}),
+            json!({"message": "The input (9 tokens) is longer than the model's context length"}),
+            json!({"message": "Input tokens exceed the configured limit of 8 tokens"}),
+            json!({"message": "Input is too long for requested model."}),
+            json!({"message": "This model's maximum prompt length is 8"}),
             json!({"message": "Your request exceeded model token limit: 8"}),
             json!({"code": 400, "message": "This model's maximum context length is 8"}),
             json!({"code": 400, "type": "exceed_context_size_error"}),

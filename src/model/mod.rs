@@ -1,27 +1,31 @@
 //! What produces replies: a provider's model, a script, or a task's reference solver.
 
 mod catalogue;
-mod check;
+mod conversation;
+mod credentials;
 mod entry;
 mod failure;
 mod limiter;
+mod makers;
 mod policy;
 mod price;
 mod provider;
+mod reply;
 mod script;
 mod spending;
+mod stream;
+mod thoughts;
 mod variables;
 pub(crate) mod wire;
 
-pub use catalogue::{ModelChoice, choose};
-pub use policy::Policy;
-
+pub use catalogue::{ModelChoice, Options, choose};
+pub use conversation::{Conversation, Tool, Turn};
 pub use failure::CallError;
-pub use spending::Spending;
+pub use policy::Policy;
+pub use reply::{Finish, Replay, Reply};
+pub use spending::{Allowance, Spending};
 
-use crate::results::record::Spend;
 use async_trait::async_trait;
-use serde_json::Value;
 use tokio::sync::watch;
 
 /// A source of replies.
@@ -32,41 +36,3 @@ pub trait Model: Send + Sync {
 }
 
 pub type Pulse = watch::Sender<()>;
-
-/// What a model is sent: the prompts, and as many of the run's turns as are kept.
-#[derive(Debug)]
-pub struct Conversation {
-    pub system: String,
-    pub task: String,
-    pub turns: Vec<Turn>,
-}
-
-/// A reply, and what came of it.
-#[derive(Debug)]
-pub struct Turn {
-    pub reply: String,
-    /// What the wire format wants back in place of the bare text, such as signed reasoning.
-    pub replay: Option<Value>,
-    pub observation: String,
-}
-
-/// The result of one call.
-#[derive(Debug, Default)]
-pub struct Reply {
-    pub text: String,
-    pub finish: Finish,
-    pub replay: Option<Value>,
-    pub model_id: Option<String>,
-    pub spend: Spend,
-}
-
-/// Why the model stopped writing.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Finish {
-    #[default]
-    Complete,
-    /// It reached its output limit.
-    Truncated,
-    /// With the provider's grounds.
-    Refused(String),
-}

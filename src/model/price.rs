@@ -66,6 +66,11 @@ impl Price {
         parts.iter().map(|(tokens, rate)| *tokens as f64 * rate).sum::<f64>() / 1e6
     }
 
+    /// What a run is guessed to cost until some are known: a million tokens in, and a tenth as many out.
+    pub fn guess_for_a_run(&self) -> f64 {
+        self.input + self.output / 10.0
+    }
+
     /// As if there were no cache.
     pub fn undiscounted(&self, usage: &Usage) -> f64 {
         self.billed(&Usage { cached_tokens: 0, cache_write_tokens: 0, ..*usage })
@@ -98,9 +103,12 @@ impl Prices {
         Ok(Self(files))
     }
 
-    /// With the version of the file that has it.
+    /// With the version of the file that has it. Some hosts put the maker's name before the id.
     pub fn find(&self, model: &str) -> Option<(Price, String)> {
-        self.0.iter().find_map(|file| Some((*file.prices.get(model)?, file.version.clone())))
+        let listed = |id: &str| {
+            self.0.iter().find_map(|file| Some((*file.prices.get(id)?, file.version.clone())))
+        };
+        listed(model).or_else(|| listed(model.split_once('/')?.1))
     }
 }
 

@@ -58,7 +58,7 @@ pub fn merge_runs(sources: &[PathBuf], out: &Path) -> Result<(ResultsFolder, Mer
             )
         })?;
         // Copies of a folder were begun at the same moment, and paid for their checks once.
-        let paid = checks.entry(other.settings.get("started").cloned()).or_insert(0.0);
+        let paid = checks.entry(other.origin.started.clone()).or_insert(0.0);
         *paid = other.check_cost_usd.max(*paid);
         intact.push(intact_runs(source, &mut merged)?);
     }
@@ -74,6 +74,10 @@ pub fn merge_runs(sources: &[PathBuf], out: &Path) -> Result<(ResultsFolder, Mer
         None => ResultsFolder::create(out, plan.clone())?,
     };
     folder.recover()?;
+    if let Some(id) = folder.unrecorded_runs()?.first() {
+        let run = folder_of(out, id);
+        return Err(bad_input!("{run}: it awaits a verdict; first run its command again"));
+    }
     folder.set_plan(plan)?;
     for (source, intact) in sources.iter().zip(intact) {
         add(source, &intact, &mut folder, &mut merged)?;

@@ -150,6 +150,7 @@ impl Sandbox {
                 ProcessEvent::Exceeded(limit) => _ = exceeded.insert(limit),
                 ProcessEvent::Exit(ending) => {
                     let ([stdout, stderr], timed_out) = (outputs, process.timed_out());
+                    self.check_never_stopped()?;
                     return Ok(Completed {
                         ending,
                         timed_out,

@@ -107,6 +107,14 @@ impl Sandbox {
         self.cpu_waits.iter().map(since).max()
     }
 
+    /// A VMM that was stopped for a while has lost time that the host's clock counted.
+    pub fn check_never_stopped(&mut self) -> Result<(), Fault> {
+        match self.vm.as_mut().is_some_and(|vm| vm.was_stopped()) {
+            true => Err(Fault::Host(Vm::STOPPED.to_owned())),
+            false => Ok(()),
+        }
+    }
+
     /// Whether waits for a processor could be why it fell silent.
     pub fn was_starved(&mut self) -> bool {
         let wait = self.take_cpu_wait().unwrap_or_default();

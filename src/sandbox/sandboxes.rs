@@ -155,6 +155,7 @@ impl Sandboxes {
         };
         sandbox.link.submissions_allowed = contents.submission_limit;
         sandbox.perform(Request::Attach(attach)).await.context("preparing the VM")?;
+        sandbox.check_never_stopped()?;
         // What it has waited so far was at nobody's expense.
         sandbox.take_cpu_wait();
         Ok(sandbox)

@@ -14,10 +14,11 @@ impl Drop for LlamaServer {
 }
 
 /// Returns its address once the model has loaded.
-fn serve() -> (LlamaServer, String) {
+fn serve(options: &[&str]) -> (LlamaServer, String) {
     let mut command = Command::new(support::installed("llama/bin/llama-server"));
     command.arg("--model").arg(support::installed("llama/small.gguf"));
     command.args("--host 127.0.0.1 --port 0 -c 4096 -np 1 -t 1 --metrics --offline".split(' '));
+    command.args(options);
     let mut server = LlamaServer(command.stderr(Stdio::piped()).spawn().unwrap());
     let mut log = BufReader::new(server.0.stderr.take().unwrap()).lines().map_while(Result::ok);
     let url = log.find_map(|line| Some(line.split_once("listening on ")?.1.trim().to_owned()));
@@ -28,9 +29,8 @@ fn serve() -> (LlamaServer, String) {
 #[tokio::test]
 #[ignore = "needs llama.cpp, and takes minutes to read a prompt"]
 async fn a_small_model_fails_honestly_and_its_tokens_match_the_servers_count() {
-    let (workspace, (_server, url)) = (Workspace::new(), serve());
-    // On a busy host, reading the prompt takes minutes.
-    let entry = "provider: llamacpp, model: small, stall_seconds: 900";
+    let (workspace, (_server, url)) = (Workspace::new(), serve(&[]));
+    let entry = "provider: llamacpp, model: small";
     let parameters = "{max_tokens: 32, temperature: 0}";
     workspace
         .write("models.yaml", format!("models: {{small: {{{entry}, parameters: {parameters}}}}}"));
@@ -59,4 +59,27 @@ async fn a_small_model_fails_honestly_and_its_tokens_match_the_servers_count() {
     assert_eq!(ours("input_tokens") - ours("cached_tokens"), theirs("prompt_tokens_total"));
     assert_eq!(ours("output_tokens"), theirs("tokens_predicted_total"));
     assert!(ours("input_tokens") > 1000 && ours("output_tokens") > 0);
+}
+
+/// The model is too small to choose a call, so the server's grammar makes it write one.
+#[test]
+#[ignore = "needs llama.cpp, and takes minutes to read a prompt"]
+fn its_tool_calls_are_run_and_it_takes_their_results_back() {
+    let workspace = Workspace::new();
+    let template = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools_template.jinja");
+    let (_server, url) = serve(&["--jinja", "--chat-template-file", template]);
+    let parameters = "{max_tokens: 200, temperature: 0, tool_choice: required}";
+    let entry = format!("provider: llamacpp, model: small, parameters: {parameters}");
+    workspace.write("models.yaml", format!("models: {{small: {{{entry}}}}}"));
+    workspace.write("short/task.j2", "List the files in /task with the command ls.\n");
+    let flags = "--models small --models-file models.yaml --reply-format tools --prompts short";
+    let mut run = workspace.run(&format!("{flags} --tasks S01 --turn-limit 3 --time-limit 900"));
+    run.env("LLAMA_API_BASE", format!("{url}/v1")).exits(0);
+
+    let run = workspace.only_run();
+    let replies = run.events("model_reply");
+    println!("{}", json!(replies));
+    assert_fields(&run.record, json!({"reply_format": "tools", "retries": 0, "compactions": 0}));
+    assert_eq!(replies[0]["stop_reason"], "tool_calls");
+    assert!(replies.len() > 1 && !run.events("command_result").is_empty());
 }

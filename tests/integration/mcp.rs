@@ -10,6 +10,8 @@ pub struct Client {
     python: Child,
     answers: Lines<BufReader<ChildStdout>>,
     tools: Value,
+    /// Of the last call.
+    progress_notices: u64,
     vms: Vec<LiveVm>,
 }
 
@@ -26,7 +28,8 @@ impl Client {
         python.args(server.get_args());
         let mut python = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let answers = BufReader::new(python.stdout.take().unwrap()).lines();
-        let mut client = Self { python, answers, tools: Value::Null, vms: Vec::new() };
+        let mut client =
+            Self { python, answers, tools: Value::Null, progress_notices: 0, vms: Vec::new() };
         client.tools = client.read();
         client
     }
@@ -44,6 +47,7 @@ impl Client {
         self.send(tool, arguments);
         let answer = self.read();
         assert_eq!(answer["is_error"], is_error, "{answer}");
+        self.progress_notices = answer["progress_notices"].as_u64().unwrap_or(0);
         self.vms.extend(LiveVm::all_under(&self.python));
         answer["text"].as_str().unwrap().to_owned()
     }
@@ -64,7 +68,16 @@ fn a_client_solves_a_task_and_another_cannot_leave_to_escape_a_failure() {
     let mut client = Client::start(&workspace, "auto", "--name agent");
     let tools = Vec::from_iter(client.tools.as_object().unwrap().keys());
     assert_eq!(tools, ["get_task", "run_command", "submit"]);
+    for tool in client.tools.as_object().unwrap().values() {
+        assert_fields(
+            &tool["annotations"],
+            json!({"destructiveHint": false, "openWorldHint": false}),
+        );
+        let mut arguments = tool["inputSchema"]["properties"].as_object().unwrap().values();
+        assert!(arguments.all(|argument| argument["type"] == "string"), "{tool}");
+    }
     let task = client.call("get_task", json!({}), false);
+    assert!(task.contains("killed after 50 seconds"), "{task}");
     assert!(
         task.contains("/task/crackme") && task.contains("gdb") && !task.contains("How to reply"),
         "{task}"
@@ -73,10 +86,11 @@ fn a_client_solves_a_task_and_another_cannot_leave_to_escape_a_failure() {
     assert!(waiting.call("get_task", json!({}), true).contains("another harness is writing"));
     assert!(client.call("run_command", json!({"command": " "}), true).contains("empty"));
     assert!(client.call("submit", json!({}), true).contains("no try was used"));
-    let verdict = client.call("submit", json!({"value": "it's wrong"}), false);
+    let verdict = client.call("submit", json!({"value": "it's wrong", "path": ""}), false);
     assert!(verdict.contains("Submission 1 was rejected. Submissions remaining: 2."), "{verdict}");
     let search = "strings /task/crackme | while read -r s; do /task/crackme \"$s\" >/dev/null && echo \"$s\"; done";
     let found = client.call("run_command", json!({"command": search, "reason": "try all"}), false);
+    assert!(client.progress_notices > 0);
     let password = found.split("stdout:\n").nth(1).unwrap().lines().next().unwrap();
     assert!(client.call("submit", json!({"value": password}), false).contains("2 was accepted"));
     let solved = workspace.only_run();

@@ -3,13 +3,14 @@
 use crate::processes::eventually;
 use crate::sdk;
 use crate::server::{Request, Server};
-use crate::streams::{Api, Stop};
+use crate::streams::{Api, Stop, ToolCall};
 use crate::support::{Printed, Workspace};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 use std::os::fd::AsRawFd;
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 pub const KEY: &str = "sk-not-a-real-key";
@@ -29,7 +30,7 @@ pub struct Call {
 }
 
 impl Mock {
-    /// Points the paper's three providers at a new server, and starts `command`.
+    /// Points some providers at a new server, and starts `command`.
     pub fn start(command: &mut Command) -> Self {
         Self::start_with(Server::start(), command)
     }
@@ -38,8 +39,12 @@ impl Mock {
         let versioned = format!("{}/v1", server.url);
         command.env("OPENAI_BASE_URL", &versioned).env("MOONSHOT_API_BASE", &versioned);
         command.env("ANTHROPIC_BASE_URL", &server.url);
-        command
-            .envs(["OPENAI", "ANTHROPIC", "MOONSHOT"].map(|name| (format!("{name}_API_KEY"), KEY)));
+        command.env("OPENROUTER_API_BASE", &versioned);
+        command.env("AWS_BEDROCK_ENDPOINT", &server.url).env("AWS_BEARER_TOKEN_BEDROCK", KEY);
+        command.envs(
+            ["OPENAI", "ANTHROPIC", "MOONSHOT", "OPENROUTER"]
+                .map(|name| (format!("{name}_API_KEY"), KEY)),
+        );
         // A server on this host must be reached directly, whatever proxy is set.
         command
             .env("http_proxy", "http://127.0.0.1:1")
@@ -90,6 +95,7 @@ impl Mock {
             "/v1/chat/completions" => (Api::Chat, "authorization: bearer"),
             "/v1/responses" => (Api::Responses, "authorization: bearer"),
             "/openai/v1/responses" => (Api::Responses, "api-key:"),
+            "/anthropic/v1/messages" => (Api::Messages, "authorization: bearer"),
             "/v1/messages" => (Api::Messages, "x-api-key:"),
             path => panic!("no provider has {path}"),
         };
@@ -146,6 +152,54 @@ impl Call {
         self.request.respond(STREAM, stream);
     }
 
+    /// Calls tools, each by its name and with the text of its arguments.
+    pub fn use_tools(self, calls: &[(&str, &str)]) {
+        static MADE: AtomicU32 = AtomicU32::new(0);
+        let number = |(name, arguments): &(&str, &str)| ToolCall {
+            id: format!("id_{}", MADE.fetch_add(1, Ordering::Relaxed)),
+            name: name.to_string(),
+            arguments: arguments.to_string(),
+        };
+        let numbered = Vec::from_iter(calls.iter().map(number));
+        let stream = self.api.stream_with_calls("", &numbered, Stop::Done);
+        // Anthropic's SDK parses the arguments, so it cannot read broken ones.
+        if calls.iter().all(|(_, arguments)| serde_json::from_str::<Value>(arguments).is_ok()) {
+            let read = sdk::check(&json!({"api": format!("{:?}", self.api), "stream": stream}));
+            assert_eq!(read.unwrap()["calls"], calls.len());
+        }
+        self.request.respond(STREAM, stream);
+    }
+
+    pub fn run_command(self, command: &str) {
+        self.use_tools(&[("run_command", &json!({"command": command}).to_string())]);
+    }
+
+    /// Says `text` in a stream in which one piece has been replaced.
+    pub fn say_but(self, text: &str, piece: &str, replacement: &str) {
+        let stream = self.api.stream(text, Stop::Done);
+        assert!(stream.contains(piece), "{stream}");
+        self.request.respond(STREAM, stream.replace(piece, replacement));
+    }
+
+    /// The result of each tool call, in order.
+    pub fn results(&self) -> Vec<&str> {
+        let results: Vec<&Value> = match self.api {
+            Api::Chat => self.messages("tool").iter().map(|it| &it["content"]).collect(),
+            Api::Responses => self.history().iter().map(|item| &item["output"]).collect(),
+            Api::Messages => {
+                let blocks =
+                    self.messages("user").into_iter().flat_map(|it| it["content"].as_array());
+                blocks.flatten().map(|block| &block["content"]).collect()
+            }
+        };
+        results.into_iter().filter_map(Value::as_str).collect()
+    }
+
+    pub fn history(&self) -> &[Value] {
+        let body = &self.request.body;
+        body.get("input").unwrap_or(&body["messages"]).as_array().unwrap()
+    }
+
     pub fn fail(self, head: &str, error: Value) {
         self.request.respond(head, json!({"error": error}).to_string());
     }
@@ -159,13 +213,11 @@ impl Call {
     }
 
     pub fn messages(&self, role: &str) -> Vec<&Value> {
-        let body = &self.request.body;
-        let all = body.get("input").unwrap_or(&body["messages"]).as_array().unwrap();
-        all.iter().filter(|message| message["role"] == role).collect()
+        self.history().iter().filter(|message| message["role"] == role).collect()
     }
 
     /// The task's prompt, and then each observation.
     pub fn told(&self) -> Vec<&str> {
-        self.messages("user").iter().map(|message| message["content"].as_str().unwrap()).collect()
+        self.messages("user").iter().filter_map(|message| message["content"].as_str()).collect()
     }
 }

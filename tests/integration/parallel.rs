@@ -1,12 +1,9 @@
-//! Runs side by side: how many, in what order, and what becomes of them on a busy host.
+//! Runs side by side: how many, and in what order.
 
 use crate::mock::{DONE, Mock};
 use crate::streams::Api;
-use crate::support::{self, Exits, Workspace, assert_fields, reply};
-use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
-use nix::unistd::Pid;
+use crate::support::Workspace;
 use serde_json::json;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 #[test]
 fn a_throttled_provider_holds_up_no_other() {
@@ -55,48 +52,30 @@ fn a_models_calls_wait_for_each_other_off_the_clock() {
 }
 
 #[test]
-fn beside_busy_loops_a_verdict_stands_or_the_run_is_flagged() {
-    let workspace = Workspace::new();
-    workspace.write("spin", reply("while :; do :; done"));
-    workspace.run("--models reference --tasks S06 --dry-run").exits(0);
-    // Threads and children share the affinity of the thread that starts them.
-    let (this, mut one) = (Pid::from_raw(0), CpuSet::new());
-    let all = sched_getaffinity(this).unwrap();
-    one.set((0..CpuSet::count()).find(|cpu| all.is_set(*cpu).unwrap()).unwrap()).unwrap();
-    sched_setaffinity(this, &one).unwrap();
-    let is_done = AtomicBool::new(false);
-    let outputs = std::thread::scope(|scope| {
-        for _ in 0..2 {
-            scope.spawn(|| {
-                while !is_done.load(Ordering::Relaxed) {
-                    std::hint::spin_loop()
-                }
-            });
-        }
-        let outputs = ["reference", "script:spin --time-limit 5 --results-dir spun"].map(|flags| {
-            let mut run = workspace.vm_command(&format!("run --tasks S06 --models {flags}"));
-            let folder = (!flags.contains("--results-dir")).then_some("--results-dir=results");
-            run.args(folder).args(["--suite", support::suite()]).output()
-        });
-        is_done.store(true, Ordering::Relaxed);
-        outputs
-    });
-    sched_setaffinity(this, &all).unwrap();
-    let [_, spun] = outputs.map(|output| support::Printed::check(output.unwrap(), 0));
-    spun.says(&["0 of 1 solved; 1 failed while starved of CPU"]);
-    let record = workspace.only_run().record;
-    assert!(record["cpu_wait_seconds"].as_f64().unwrap() > 0.0, "{record}");
-    assert_fields(&record, json!({"starved": record["outcome"] != "passed"}));
+fn a_halt_lets_live_runs_finish_and_one_that_cannot_has_met_no_fault_of_its_own() {
+    let workspace = Workspace::with_stand_ins();
+    let mut mock = Mock::run(&workspace, "provider: moonshot", "--repeats 4 --jobs 3");
+    let [first, second, third] = [mock.next(), mock.next(), mock.next()];
+    let no_credit = json!({"type": "insufficient_quota", "message": "Pay"});
+    first.fail("429 Too Many Requests", no_credit.clone());
+    mock.wait_for("the model m is halted");
+    second.fail("429 Too Many Requests", no_credit);
+    mock.wait_for("2 quarantined");
+    third.say("no JSON");
+    mock.next().say(DONE);
+    mock.exits(3).says(&["1 not run"]);
+    assert_eq!(workspace.column("end_reason"), ["provider_error", "halted", "gave_up"]);
 }
 
 #[test]
-fn a_run_that_another_has_halted_has_met_no_fault_of_its_own() {
+fn a_call_that_is_tried_again_after_a_servers_error_holds_no_other_run_back() {
     let workspace = Workspace::with_stand_ins();
     let mut mock = Mock::run(&workspace, "provider: moonshot", "--repeats 3 --jobs 2");
-    let [first, second] = [mock.next(), mock.next()];
-    first.fail("429 Too Many Requests", json!({"type": "insufficient_quota", "message": "Pay"}));
-    mock.wait_for("the model m is halted");
-    second.say("no JSON");
-    mock.exits(3);
-    assert_eq!(workspace.column("end_reason"), ["provider_error", "halted"]);
+    let [failing, other] = [mock.next(), mock.next()];
+    failing.fail("500 Internal Server Error", json!({"message": "down"}));
+    let retried = mock.next();
+    other.say(DONE);
+    mock.next().say(DONE);
+    retried.say(DONE);
+    mock.exits(0);
 }

@@ -2,7 +2,7 @@
 
 use crate::mock::{Call, DONE, KEY, Mock};
 use crate::server::Server;
-use crate::streams::{Api, Stop, THOUGHT};
+use crate::streams::{Api, Stop, THOUGHT, reasoning_item};
 use crate::support::{self, Exits, Workspace, assert_fields, contains, files_under, reply};
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ const LOOK: &str = r"printf 'é\377\303(\0\n'; strings /task/crackme | grep -B1 
 
 /// Plays a model that knows only what it is told.
 fn solve_s01(call: Call) {
-    let command = match call.told().last().unwrap().split_once("é\u{fffd}\u{fffd}(\n") {
+    let command = match call.told().last().unwrap().split_once("é\\xff\\xc3(\\x00\n") {
         Some((_, found)) => support::submit_password(found.lines().next().unwrap()),
         None => LOOK.to_owned(),
     };
@@ -19,7 +19,7 @@ fn solve_s01(call: Call) {
 
 fn with_stand_ins_that_show_s01() -> Workspace {
     let workspace = Workspace::with_stand_ins();
-    let stdout = format!("é\u{fffd}\u{fffd}(\0\n{}\nAccess denied.\n", support::password());
+    let stdout = format!("é\\xff\\xc3(\0\n{}\nAccess denied.\n", support::password());
     workspace.teach_stand_ins(LOOK, json!({"stdout": stdout}));
     // The last argument of `/harness/list_tools --json`.
     workspace.teach_stand_ins("--json", json!({"stdout": r#"{"tools":[{"name":"gdb"}]}"#}));
@@ -48,7 +48,8 @@ fn passes(
     assert!(call.told()[2].starts_with("Your reply was not used, because it was cut off"));
     solve_s01(call);
     let call = mock.next();
-    assert_eq!(json!(call.messages("assistant")[2..]), replayed);
+    let (history, count) = (call.history(), replayed.as_array().unwrap().len());
+    assert_eq!(json!(history[history.len() - 1 - count..history.len() - 1]), replayed);
     solve_s01(call);
     mock.exits(0).says(&[&format!("{model}: 1 of 1 solved; USD as billed: ")]);
 
@@ -58,7 +59,9 @@ fn passes(
         json!({"outcome": "passed", "model_calls": 4, "commands": 2, "invalid_replies": 2}),
         json!({"input_tokens": 400, "cached_tokens": 160, "cache_write_tokens": written}),
         json!({"output_tokens": 40, "reasoning_tokens": 16, "total_tokens": 440}),
-        json!({"usage_complete": true, "model_id": "m-1", "price_version": "2026-12-25"}),
+        json!({"usage_complete": true, "model_id": "m-1", "price_version": "2026-12-29"}),
+        json!({"protocol": "json", "reply_format": "json", "cut_replies": 1, "calls_with_reasoning": 1}),
+        json!({"service_tier": if api == Api::Messages { "standard" } else { "default" }}),
         json!({"tool_categories": {"triage": 1, "submission": 1}, "time_limit_seconds": 300}),
     ] {
         assert_fields(&run.record, expected);
@@ -75,17 +78,30 @@ fn passes(
         assert!(run.record[key].as_str().is_some_and(|text| !text.is_empty()), "{key}");
     }
     assert!(run.events("model_reply")[0]["raw_usage"].is_object());
+    assert_eq!(run.texts("model_reply", "reasoning"), [THOUGHT; 4]);
+    let cut = run.texts("model_reply", "stop_reason")[1];
+    assert!(["length", "max_tokens", "max_output_tokens"].contains(&cut), "{cut}");
+    assert!(workspace.notes().contains("1 of its replies were cut at the output limit"));
     assert!(files_under(&workspace.path("results")).iter().all(|(_, bytes)| !contains(bytes, KEY)));
 }
 
 #[test]
 fn responses_drives_a_run_to_a_pass() {
-    let message = |phase, text| json!({"type": "message", "role": "assistant", "phase": phase, "content": text});
+    let message = |phase, text| {
+        json!({
+            "type": "message", "id": "m", "role": "assistant", "status": "completed", "phase": phase,
+            "content": [{"type": "output_text", "text": text, "annotations": []}],
+        })
+    };
     passes(
         Workspace::new(),
         "openai",
-        json!({"reasoning": {"effort": "xhigh"}, "store": false}),
-        json!([message("commentary", THOUGHT), message("final_answer", &reply(LOOK))]),
+        json!({"reasoning": {"effort": "xhigh", "context": "all_turns"}, "store": false}),
+        json!([
+            reasoning_item(),
+            message("commentary", THOUGHT),
+            message("final_answer", &reply(LOOK))
+        ]),
         [240.0 * 5.0 + 160.0 * 0.5 + 40.0 * 30.0, 400.0 * 5.0 + 40.0 * 30.0],
     );
 }
@@ -120,7 +136,7 @@ fn reaches_each_ending(provider: &str) {
     let workspace = Workspace::with_stand_ins();
     let submit_junk = "echo >s; for _ in 1 2 3; do /harness/submit s; done";
     workspace.teach_stand_ins(submit_junk, json!({"submissions": ["\n", "\n", "\n"]}));
-    let fields = format!("provider: {provider}, max_retries: 1");
+    let fields = format!("provider: {provider}, max_retries: 1, max_refusals: 3");
     let mut mock = Mock::run(&workspace, &fields, "--repeats 9 --turn-limit 2 --time-limit 8");
     mock.next().say(DONE);
     mock.next().say(&reply(submit_junk));
@@ -140,7 +156,7 @@ fn reaches_each_ending(provider: &str) {
     let (protocol, refusal) =
         ("invalid_submission_protocol", json!(["refusal", "refusal", true, 0]));
     let expected = json!([
-        ["gave_up", protocol, true, 0],
+        ["gave_up", "gave_up", true, 0],
         ["out_of_submissions", protocol, true, 0],
         ["out_of_turns", protocol, true, 0],
         ["timeout", "timeout", false, 0],
@@ -202,7 +218,9 @@ fn doctor_proves_a_key_from_a_file_and_explains_a_withdrawn_model() {
     let mut mock = Mock::start_with(server, &mut doctor);
     // Not every server streams.
     let whole = json!({"status": "completed", "model": "gpt-5.5-1"}).to_string();
-    mock.next().request.respond("200 OK\r\ncontent-type: application/json", whole);
+    for _ in 0..2 {
+        mock.next().request.respond("200 OK\r\ncontent-type: application/json", &whole);
+    }
     mock.next()
         .fail("404 Not Found", json!({"type": "resource_not_found_error", "message": "Gone"}));
     mock.next().request.respond("307 Temporary Redirect\r\nlocation: /v1/responses", "");

@@ -145,6 +145,9 @@ fn no_call_starts_past_the_cost_cap_and_a_run_that_it_cuts_short_is_no_failure()
     let mut mock = Mock::run(&workspace, PRICED, "--max-cost 1");
     mock.next().say(DONE);
     mock.exits(0).says(&["0.55 USD of 1.00"]);
+    assert!(
+        workspace.notes().contains("m: 1 cut short and drawn again. If each had failed, 0 of 1")
+    );
 }
 
 #[test]

@@ -44,6 +44,12 @@ fn the_sdks_refuse_what_a_provider_would() {
     ] {
         assert!(request(role, content, more).is_err(), "{role} {content} {more}");
     }
+    let unanswered = json!([{"type": "tool_use", "id": "1", "name": "f", "input": {}}]);
+    let messages =
+        json!([{"role": "assistant", "content": unanswered}, {"role": "user", "content": "x"}]);
+    let tools = json!([{"name": "f", "input_schema": {"type": "object"}}]);
+    let body = json!({"model": "m", "stream": true, "max_tokens": 1, "messages": messages, "tools": tools});
+    assert!(check(&json!({"api": "Messages", "request": body})).unwrap_err().contains("no result"));
     assert!(
         check(&json!({"api": "Chat", "stream": "data: {\"id\": \"x\", \"choices\": []}\n\n"}))
             .is_err()

@@ -64,6 +64,7 @@ impl Request {
 
     /// Returns whether the client is still there. Small pieces split lines and characters.
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) -> bool {
-        bytes.as_ref().chunks(7).all(|piece| self.stream.write_all(piece).is_ok())
+        let bytes = bytes.as_ref();
+        bytes.chunks(7.max(bytes.len() / 500)).all(|piece| self.stream.write_all(piece).is_ok())
     }
 }

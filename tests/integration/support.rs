@@ -334,6 +334,11 @@ impl Workspace {
         runs.flat_map(|run| fs::read_to_string(run.unwrap().path().join("trace.jsonl"))).collect()
     }
 
+    /// All that the report of `results` warns of.
+    pub fn notes(&self) -> String {
+        self.command("report results --json").exits(0).json()["notes"].to_string()
+    }
+
     pub fn only_run(&self) -> Run {
         let mut runs = self.runs();
         assert_eq!(runs.len(), 1);

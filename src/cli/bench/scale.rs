@@ -117,8 +117,9 @@ impl Bench<'_> {
         let planned = std::mem::take(&mut selection.planned);
         let oracles = Planned::load_all(self.sandboxes, &planned).await?;
         selection.opened.push(Suite { seed: Some(DEFAULT_SEED.to_owned()), oracles });
-        let models =
-            model::choose(&["mock".to_owned()], Some(&self.folder.join("models.yaml")), None)?;
+        let models_file = self.folder.join("models.yaml");
+        let options = model::Options { models_file: Some(&models_file), ..Default::default() };
+        let models = model::choose(&["mock".to_owned()], options)?;
         let limits = Limits {
             time_limit_seconds: Some(3600),
             turn_limit: None,

@@ -1,9 +1,9 @@
 //! The flags of `run`, and the matrix that they describe.
 
 use super::slurm_options::SlurmOptions;
-use crate::cli::options::{self, ModelFiles, RunOptions, TaskNames, TaskSources, VmOptions};
+use crate::cli::options::{self, ModelOptions, RunOptions, TaskNames, TaskSources, VmOptions};
 use crate::model::ModelChoice;
-use crate::results::record::{Protocol, Results, Shard, Unavailable};
+use crate::results::record::{Plan, Protocol, Results, Shard, Unavailable};
 use crate::run::attempt::{Limits, Prompts};
 use crate::run::drivers::human::Person;
 use crate::run::matrix::Matrix;
@@ -21,7 +21,7 @@ pub struct Arguments {
     #[arg(long, value_name = "A,B", value_delimiter = ',', required = true)]
     models: Vec<String>,
     #[command(flatten)]
-    model_files: ModelFiles,
+    model_options: ModelOptions,
     /// Where to store the results; a matrix that is there already is resumed
     #[arg(long, value_name = "DIR")]
     pub results_dir: PathBuf,
@@ -55,7 +55,7 @@ pub struct Arguments {
     /// Runs at a time [default: what the processors and the memory bear]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
     pub jobs: Option<u32>,
-    /// No model call starts once the whole matrix has cost this much
+    /// Runs start only while this leaves room to finish them, and no call starts beyond it
     #[arg(long, value_name = "USD", value_parser = dollars)]
     pub max_cost: Option<f64>,
     /// Run only part I of N, with its share of the cost cap; `merge` joins the parts
@@ -83,7 +83,9 @@ pub struct Request {
 impl Arguments {
     /// Builds nothing, so that a mistake is reported at once.
     pub async fn check(&self) -> Result<Request> {
-        let models = self.model_files.choose(&self.models)?;
+        // Whatever is wrong with the folder is reported when it is opened.
+        let begun = Plan::read(&self.results_dir).ok();
+        let models = self.model_options.choose(&self.models, begun.as_ref())?;
         if let Some(choice) =
             models.iter().find(|choice| self.max_cost.is_some() && !choice.has_price())
         {
@@ -134,7 +136,8 @@ impl Arguments {
         let sandboxes = self.vm.sandboxes_to_resume(stored.map(|stored| &stored.plan)).await?;
         self.check_image(&sandboxes.files().image.sha256)?;
         let Self { turn_limit, token_limit, .. } = *self;
-        let limits = Limits { turn_limit, token_limit, ..self.options.limits() };
+        let limits = self.options.limits(stored, options::DEFAULT_COMMAND_TIMEOUT_SECONDS);
+        let limits = Limits { turn_limit, token_limit, ..limits };
         let mut matrix =
             Matrix::new(sandboxes.with_max_jobs(self.jobs), models, prompts, self.repeats, limits);
         matrix.load_tasks(selection, self.shard, stored, &self.results_dir).await?;

@@ -13,6 +13,7 @@ use super::{FAULT, output, report, signals, summary};
 use crate::model::Spending;
 use crate::results::record::{MAX_RERUNS_FOR_FAULTS, Plan, Protocol, Results, ResultsFolder};
 use crate::run::matrix::{Agenda, Dispatcher, Matrix, Stop};
+use crate::run::recheck::finish_unscored_runs;
 use crate::sandbox;
 use crate::util::{progress, text};
 use anyhow::Result;
@@ -39,6 +40,10 @@ pub async fn run(mut arguments: Arguments, stop: &Stop) -> Result<ExitCode> {
     let nothing = Results::default();
     let stored = folder.as_ref().map(ResultsFolder::results);
     let mut matrix = signals::until(&stop.soon, arguments.matrix(request, stored)).await?;
+    if let Some(folder) = folder.as_mut().filter(|_| !arguments.dry_run) {
+        signals::until(&stop.soon, finish_unscored_runs(folder, &matrix.sandboxes)).await?;
+    }
+    let stored = folder.as_ref().map(ResultsFolder::results);
     let mut plan = matrix.plan_for(arguments.shard, stored, &arguments.results_dir)?;
     let is_a_person = matrix.models.iter().any(|choice| choice.protocol() == Protocol::Human);
     let stored = stored.unwrap_or(&nothing);
@@ -57,7 +62,8 @@ pub async fn run(mut arguments: Arguments, stop: &Stop) -> Result<ExitCode> {
         dry_run::print(&matrix, &plan, &agenda, jobs, &spending, folder.as_ref())?;
         return Ok(ExitCode::SUCCESS);
     }
-    signals::until(&stop.soon, matrix.check_models(&agenda, &spending, &mut plan)).await?;
+    let checks = matrix.check_models(&agenda, &stored.ledger, &spending, &mut plan);
+    signals::until(&stop.soon, checks).await?;
 
     let mut folder = matrix.prepare_folder(folder, &arguments.results_dir, plan)?;
     signals::refuse_suspension()?;
@@ -94,7 +100,7 @@ fn spending(max_cost: Option<f64>, plan: &Plan, stored: &Results) -> Spending {
         );
     }
     let share = plan.own_tasks().len() as f64 / plan.tasks.len() as f64;
-    Spending::new(stored.cost_usd(), max_cost.map(|cap| cap * share))
+    Spending::new(stored, max_cost.map(|cap| cap * share))
 }
 
 fn conclude(
@@ -110,7 +116,7 @@ fn conclude(
         let cause = choice
             .limiter
             .halted()
-            .or(spending.is_exhausted().then_some("the cost cap was reached"));
+            .or(spending.has_stopped_the_matrix().then_some("the cost cap was reached"));
         cause
             .or(stop.soon.is_cancelled().then_some("interrupted"))
             .unwrap_or("still to do")
@@ -124,7 +130,8 @@ fn conclude(
         ));
     }
     if left.due() > 0 {
-        let change = if spending.is_exhausted() { ", with a higher --max-cost" } else { "" };
+        let change =
+            if spending.has_stopped_the_matrix() { ", with a higher --max-cost" } else { "" };
         progress::note(format!(
             "Runs left: {}. To make them, run the same command again{change}.",
             left.due()

@@ -25,7 +25,9 @@ pub async fn run_all(
         }
         let run = matrix
             .run_with_driver(due, folder, &stop.now, async |attempt| person.drive(attempt).await);
-        progress::note(format!("\n{}", summary::of_run(&run.await?)));
+        if let Some(record) = run.await? {
+            progress::note(format!("\n{}", summary::of_run(&record)));
+        }
     }
     folder.close()
 }

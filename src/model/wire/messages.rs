@@ -1,8 +1,10 @@
 //! Anthropic's Messages.
 
-use super::{Assembly, Progress, check_for_error, count, items, string, unfinished};
-use crate::model::{CallError, Conversation, Finish, Reply};
-use crate::results::record::{Spend, Usage};
+use super::{
+    Assembly, Progress, arguments_text, check_for_error, count, items, label, string, unfinished,
+};
+use crate::model::{CallError, Conversation, Finish, Replay, Reply, Tool, Turn};
+use crate::results::record::{ReplyDetails, Spend, ToolCall, Usage};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
@@ -12,11 +14,31 @@ pub const VERSION: &str = "2023-06-01";
 pub fn request(conversation: &Conversation) -> Value {
     let mut messages = vec![json!({"role": "user", "content": conversation.task})];
     for turn in &conversation.turns {
-        let content = turn.replay.clone().unwrap_or_else(|| turn.reply_text().into());
-        messages.push(json!({"role": "assistant", "content": content}));
-        messages.push(json!({"role": "user", "content": turn.observation}));
+        let result =
+            |(id, text)| json!({"type": "tool_result", "tool_use_id": id, "content": text});
+        let answer = match turn.calls.is_empty() {
+            true => json!(turn.observation),
+            false => turn.results().map(result).collect(),
+        };
+        messages.push(json!({"role": "assistant", "content": assistant_content(turn)}));
+        messages.push(json!({"role": "user", "content": answer}));
     }
-    json!({"system": conversation.system, "messages": messages})
+    let define = |Tool { name, description, parameters }: &Tool| json!({"name": name, "description": description, "input_schema": parameters});
+    let tools = Value::from_iter(conversation.tools.iter().map(define));
+    json!({"system": conversation.system, "messages": messages, "tools": tools})
+}
+
+fn assistant_content(turn: &Turn) -> Value {
+    let mut blocks = match (&turn.replay, turn.text_to_send()) {
+        (Some(replay), _) => items(&replay.content).to_vec(),
+        (None, text) if turn.calls.is_empty() => return json!(text),
+        (None, text) => Vec::from_iter(text.map(|text| json!({"type": "text", "text": text}))),
+    };
+    for ToolCall { id, name, arguments, .. } in &turn.calls {
+        let input: Map<String, Value> = serde_json::from_str(arguments).unwrap_or_default();
+        blocks.push(json!({"type": "tool_use", "id": id, "name": name, "input": input}));
+    }
+    blocks.into()
 }
 
 #[derive(Default)]
@@ -36,6 +58,11 @@ struct Block {
     thinking: String,
     signature: String,
     data: String,
+    id: String,
+    name: String,
+    /// A call's arguments come whole, or else in pieces after an empty object.
+    input: String,
+    partial_json: String,
 }
 
 impl Block {
@@ -43,16 +70,30 @@ impl Block {
     fn add(&mut self, piece: &Value) {
         if self.kind.is_empty() {
             self.kind = string(&piece["type"]).to_owned();
+            self.id = string(&piece["id"]).to_owned();
+            self.name = string(&piece["name"]).to_owned();
+            self.input = arguments_text(&piece["input"]);
         }
         self.text += string(&piece["text"]);
         self.thinking += string(&piece["thinking"]);
         self.signature += string(&piece["signature"]);
         self.data += string(&piece["data"]);
+        self.partial_json += string(&piece["partial_json"]);
     }
 
-    /// Anything else, such as an empty text or a tool call, would get every later request refused.
+    fn call(&self) -> Option<ToolCall> {
+        let arguments = if self.partial_json.is_empty() { &self.input } else { &self.partial_json };
+        (self.kind == "tool_use").then(|| ToolCall {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            arguments: arguments.clone(),
+            ..ToolCall::default()
+        })
+    }
+
+    /// Anything else, such as an empty text, would get every later request refused.
     fn replay(&self) -> Option<Value> {
-        let Self { kind, text, thinking, signature, data } = self;
+        let Self { kind, text, thinking, signature, data, .. } = self;
         match kind.as_str() {
             "text" if !text.trim().is_empty() => Some(json!({"type": kind, "text": text})),
             "thinking" if !signature.is_empty() => {
@@ -115,25 +156,27 @@ impl Assembly for Message {
     }
 
     fn reply(self: Box<Self>) -> Result<Reply, CallError> {
-        let finish = match self.stop_reason.as_deref().ok_or_else(unfinished)? {
-            "refusal" => {
-                let details =
-                    ["category", "explanation"].map(|key| self.stop_details[key].as_str());
-                let grounds = [Some("refusal")].into_iter().chain(details).flatten();
-                Finish::Refused(Vec::from_iter(grounds).join(": "))
-            }
-            "max_tokens" | "model_context_window_exceeded" => Finish::Truncated,
-            _ => Finish::Complete,
-        };
-        let replay = self.blocks.values().filter_map(Block::replay);
+        let mut finish = Finish::of(self.stop_reason.as_deref().ok_or_else(unfinished)?)?;
+        if let Finish::Refused(grounds) = &mut finish {
+            let details = ["category", "explanation"].map(|key| self.stop_details[key].as_str());
+            grounds.extend(details.into_iter().flatten().map(|detail| format!(": {detail}")));
+        }
+        let blocks = || self.blocks.values();
+        let replayed = Vec::from_iter(blocks().filter_map(Block::replay));
+        let has_reasoning = replayed.iter().any(|block| block["type"] != "text");
+        let is_replayed = self.resend_reasoning && !replayed.is_empty();
         Ok(Reply {
-            text: self.blocks.values().map(|block| block.text.as_str()).collect(),
+            text: blocks().map(|block| block.text.as_str()).collect(),
             finish,
-            replay: self
-                .resend_reasoning
-                .then(|| replay.collect::<Value>())
-                .filter(|blocks| !items(blocks).is_empty()),
+            replay: is_replayed.then(|| Replay::new(replayed.into(), has_reasoning)),
             model_id: self.model_id,
+            details: ReplyDetails {
+                reasoning: Some(blocks().map(|block| block.thinking.as_str()).collect()),
+                tool_calls: blocks().filter_map(Block::call).collect(),
+                stop_reason: self.stop_reason,
+                service_tier: self.usage.get("service_tier").and_then(label),
+                ..ReplyDetails::default()
+            },
             spend: Spend::of(Some(self.usage.into()), normalise),
         })
     }

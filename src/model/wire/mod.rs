@@ -6,17 +6,12 @@ mod chat;
 mod messages;
 mod responses;
 
-use super::{CallError, Conversation, Finish, Reply, Turn};
+use super::{CallError, Conversation, Reply};
 use crate::results::record::FaultKind;
-use crate::util::text;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-
-const MAX_TEXT_BYTES: usize = 1 << 20;
-const MAX_REPLAY_BYTES: usize = 4 << 20;
-const MAX_USAGE_BYTES: usize = 16 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -78,44 +73,35 @@ impl Api {
         })
     }
 
+    /// These ask for at most one tool call in a reply. None forces a call: thinking models refuse that.
+    pub fn tool_parameters(self) -> Map<String, Value> {
+        fields(match self {
+            Self::OpenaiChat | Self::OpenaiResponses => json!({"parallel_tool_calls": false}),
+            Self::AnthropicMessages => {
+                json!({"tool_choice": {"type": "auto", "disable_parallel_tool_use": true}})
+            }
+        })
+    }
+
     /// The fields that carry the conversation.
     pub fn request(self, conversation: &Conversation) -> Map<String, Value> {
-        fields(match self {
+        let mut request = fields(match self {
             Self::OpenaiChat => chat::request(conversation),
             Self::OpenaiResponses => responses::request(conversation),
             Self::AnthropicMessages => messages::request(conversation),
-        })
+        });
+        if conversation.tools.is_empty() {
+            request.remove("tools");
+        }
+        request
     }
 
     pub fn assembly(self, resend_reasoning: bool) -> Box<dyn Assembly> {
         match self {
             Self::OpenaiChat => Box::new(chat::Completion::new(resend_reasoning)),
-            Self::OpenaiResponses => Box::new(responses::Response::default()),
+            Self::OpenaiResponses => Box::new(responses::Response::new(resend_reasoning)),
             Self::AnthropicMessages => Box::new(messages::Message::new(resend_reasoning)),
         }
-    }
-}
-
-impl Turn {
-    /// Some providers refuse every request that holds an empty message.
-    fn reply_text(&self) -> &str {
-        if self.reply.trim().is_empty() { "(no reply)" } else { &self.reply }
-    }
-}
-
-impl Reply {
-    /// Limits what is stored and sent back. Only a whole reply is sent back in its own form.
-    pub(super) fn bound(&mut self) {
-        if self.text.len() > MAX_TEXT_BYTES {
-            self.text = text::head(&self.text, MAX_TEXT_BYTES).to_owned();
-            if self.finish == Finish::Complete {
-                self.finish = Finish::Truncated;
-            }
-        }
-        let is_whole = self.finish == Finish::Complete && !self.text.trim().is_empty();
-        self.replay.take_if(|replay| !is_whole || replay.to_string().len() > MAX_REPLAY_BYTES);
-        self.spend.raw_usage.take_if(|usage| usage.to_string().len() > MAX_USAGE_BYTES);
-        self.model_id = self.model_id.take().filter(|id| !id.is_empty()).map(text::one_line);
     }
 }
 
@@ -129,6 +115,18 @@ fn items(list: &Value) -> &[Value] {
 
 fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+fn label(value: &Value) -> Option<String> {
+    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// Some servers give a call's arguments as an object where text is due.
+fn arguments_text(arguments: &Value) -> String {
+    match arguments {
+        Value::Null | Value::String(_) => string(arguments).to_owned(),
+        other => other.to_string(),
+    }
 }
 
 fn count(value: &Value) -> u64 {

@@ -3,6 +3,7 @@
 
 use super::Api::{AnthropicMessages, OpenaiChat, OpenaiResponses};
 use super::*;
+use crate::model::{Finish, Tool};
 use crate::results::record::Usage;
 use proptest::prelude::*;
 
@@ -16,7 +17,7 @@ fn whole(api: Api, response: Value) -> Result<Reply, CallError> {
     let mut assembly = api.assembly(true);
     assembly.add_whole(&response)?;
     let mut reply = assembly.reply()?;
-    reply.bound();
+    reply.tidy(true);
     Ok(reply)
 }
 
@@ -56,7 +57,8 @@ fn each_way_of_stopping_is_told_apart_and_only_a_whole_reply_is_replayed() {
         (responses("completed", "", json!({"refusal": "No."})), refused("No.")),
         (messages("end_turn", thought.clone()), Finish::Complete),
         (messages("max_tokens", thought.clone()), Finish::Truncated),
-        (messages("model_context_window_exceeded", thought), Finish::Truncated),
+        (messages("model_context_window_exceeded", thought.clone()), Finish::WindowFull),
+        (messages("schema_enforcement_failed", thought), Finish::Malformed),
         (messages("refusal", json!([])), refused("refusal")),
     ] {
         let reply = whole(api, response).unwrap();
@@ -73,7 +75,7 @@ fn blocks_that_would_be_refused_are_not_sent_back() {
         {"type": "tool_use", "id": "1"}, text,
     ]);
     let (api, response) = messages("end_turn", content);
-    assert_eq!(whole(api, response).unwrap().replay, Some(json!([hidden, text])));
+    assert_eq!(whole(api, response).unwrap().replay.unwrap().content, json!([hidden, text]));
 }
 
 #[test]
@@ -111,6 +113,13 @@ fn errors_within_a_stream_keep_their_kind() {
         (OpenaiResponses, vec![json!({"type": "keepalive"})], FaultKind::Broken),
         (OpenaiChat, vec![json!({"error": {"code": 429}})], FaultKind::Busy),
         (OpenaiChat, vec![json!({"choices": [{"finish_reason": "error"}]})], FaultKind::Server),
+        (
+            OpenaiChat,
+            vec![
+                json!({"choices": [{"delta": {"content": "{"}, "finish_reason": "network_error"}]}),
+            ],
+            FaultKind::Server,
+        ),
         (OpenaiChat, vec![json!({"choices": [{"delta": {"content": "{}"}}]})], FaultKind::Broken),
         (
             AnthropicMessages,
@@ -148,11 +157,79 @@ fn a_count_of_zero_is_no_count() {
     assert_eq!(streamed(OpenaiChat, &[chunk]).unwrap().spend.usage, None);
 }
 
+/// The messages after the prompts, in the request that follows `reply`.
+fn sent_after(api: Api, reply: Reply) -> Vec<Value> {
+    let tools = vec![Tool { name: "f", description: "", parameters: Map::new() }];
+    let mut conversation =
+        Conversation { system: "s".into(), task: "t".into(), tools, turns: Vec::new() };
+    conversation.turns.push(conversation.turn_of(reply, "o".into()));
+    let request = json!(api.request(&conversation));
+    let prompts = if api == OpenaiChat { 2 } else { 1 };
+    items(request.get("input").unwrap_or(&request["messages"]))[prompts..].to_vec()
+}
+
+fn chat_deltas(deltas: &[Value]) -> Reply {
+    let chunks = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]}));
+    let end = json!({"choices": [{"finish_reason": "stop"}]});
+    let mut reply = streamed(OpenaiChat, &Vec::from_iter(chunks.chain([end]))).unwrap();
+    reply.tidy(true);
+    reply
+}
+
+#[test]
+fn chat_reasoning_goes_back_under_the_name_that_it_came_with() {
+    let said = json!({"content": "a"});
+    for name in ["reasoning", "reasoning_content"] {
+        let reply = chat_deltas(&[json!({name: "x"}), json!({name: "y"}), said.clone()]);
+        assert_eq!(reply.details.reasoning.as_deref(), Some("xy"));
+        let expected = json!({"role": "assistant", "content": "a", name: "xy"});
+        assert_eq!(sent_after(OpenaiChat, reply)[0], expected);
+    }
+
+    let piece = |field: &str, text: &str| {
+        let detail = json!({"type": "reasoning.text", "index": 0, field: text});
+        json!({"reasoning": "r", "reasoning_details": [detail]})
+    };
+    let pieces = [piece("text", "x"), piece("text", "y"), piece("signature", "s"), said];
+    let joined = json!({"type": "reasoning.text", "index": 0, "text": "xy", "signature": "s"});
+    let expected = json!({"role": "assistant", "content": "a", "reasoning_details": [joined]});
+    assert_eq!(sent_after(OpenaiChat, chat_deltas(&pieces))[0], expected);
+
+    let inline = chat_deltas(&[json!({"content": "<think>x</think>a"})]);
+    assert!(inline.replay.as_ref().unwrap().reasoning_bytes.is_some());
+    assert_eq!(sent_after(OpenaiChat, inline)[0]["content"], "<think>x</think>a");
+}
+
+#[test]
+fn geminis_calls_have_no_index_or_id_and_keep_their_signature() {
+    let signature = json!({"google": {"thought_signature": "s"}});
+    let function = json!({"name": "f", "arguments": "{}"});
+    let reply = chat_deltas(&[
+        json!({"tool_calls": [{"id": "", "function": function, "extra_content": signature}]}),
+        json!({"tool_calls": [{"id": "", "function": function}]}),
+    ]);
+    let sent = sent_after(OpenaiChat, reply);
+    let calls = items(&sent[0]["tool_calls"]);
+    assert_eq!([&calls[0]["extra_content"], &calls[1]["function"]], [&signature, &function]);
+    assert_eq!(sent[1]["tool_call_id"], calls[0]["id"]);
+    assert_eq!(sent[2]["tool_call_id"], calls[1]["id"]);
+    assert_ne!(calls[0]["id"], calls[1]["id"]);
+}
+
+#[test]
+fn reasoning_that_cannot_go_back_is_not_said_to() {
+    let (api, response) = responses("completed", "", json!({"text": "a"}));
+    let reply = whole(api, response).unwrap();
+    assert_eq!(reply.replay.as_ref().unwrap().reasoning_bytes, None);
+    assert_eq!(sent_after(api, reply)[0]["content"], "a");
+}
+
 /// JSON made of the names that the formats look for.
 fn any_event() -> impl Strategy<Value = Value> {
     let word = "type|message|delta|content|text|choices|usage|response|output|status|completed|\
                 stop_reason|finish_reason|index|input_tokens|output_tokens|prompt_tokens|\
-                completion_tokens|message_start|message_delta|content_block_delta";
+                completion_tokens|message_start|message_delta|content_block_delta|tool_calls|\
+                function|function_call|tool_use|arguments|id|reasoning|reasoning_details";
     let leaf = prop_oneof![word.prop_map(Value::from), Just(json!(u64::MAX)), Just(json!(-1))];
     leaf.prop_recursive(4, 64, 8, move |inner| {
         prop_oneof![
@@ -168,11 +245,8 @@ proptest! {
     fn no_reply_puts_an_empty_message_into_the_next_request(event in any_event()) {
         for api in [OpenaiChat, OpenaiResponses, AnthropicMessages] {
             let _ = streamed(api, std::slice::from_ref(&event));
-            let Reply { text, replay, .. } = whole(api, event.clone()).unwrap_or_default();
-            let turns = vec![Turn { reply: text, replay, observation: "o".into() }];
-            let request = json!(api.request(&Conversation { system: "s".into(), task: "t".into(), turns }));
-            let sent = items(request.get("input").unwrap_or(&request["messages"]));
-            prop_assert!(sent.len() >= 3);
+            let sent = sent_after(api, whole(api, event.clone()).unwrap_or_default());
+            prop_assert!(sent.len() >= 2);
             prop_assert!(sent.iter().all(|message| message["content"] != "" && message["content"] != json!([])));
         }
     }

@@ -1,6 +1,6 @@
 //! ATIF trajectories, one for each attempt. Version 1.6 covers text, and older readers take it.
 
-use super::transcript::{Exchange, TOOL, Transcript};
+use super::transcript::{Call, Exchange, Transcript};
 use crate::results::report::Runs;
 use crate::util::files;
 use anyhow::Result;
@@ -40,20 +40,23 @@ pub fn write(runs: &Runs, out: &Path) -> Result<()> {
 }
 
 fn step(turn: &Exchange, number: u32) -> Value {
-    let call = turn.command.as_ref().map(|_| format!("call-{number}"));
+    let calls = turn.calls(number);
+    let answered = calls.first().map(|call| &call.id);
+    let describe = |Call { id, name, arguments, .. }: &Call| json!({"tool_call_id": id, "function_name": name, "arguments": arguments});
     let usage = turn.spend.usage;
     json!({
         "source": "agent",
         "timestamp": turn.time,
         "message": turn.reply,
-        "tool_calls": turn.command.as_ref().map(|arguments| [json!({"tool_call_id": call, "function_name": TOOL, "arguments": arguments})]),
-        "observation": turn.outcome().map(|content| json!({"results": [{"source_call_id": call, "content": content}]})),
+        "tool_calls": answered.map(|_| Value::from_iter(calls.iter().map(describe))),
+        "reasoning_content": turn.details.reasoning,
+        "observation": turn.outcome().map(|content| json!({"results": [{"source_call_id": answered, "content": content}]})),
         "metrics": {
             "prompt_tokens": usage.map(|usage| usage.input_tokens),
             "completion_tokens": usage.map(|usage| usage.output_tokens),
             "cached_tokens": usage.map(|usage| usage.cached_tokens),
             "cost_usd": turn.spend.cost_usd,
         },
-        "extra": {"verdicts": turn.verdicts},
+        "extra": {"verdicts": turn.verdicts, "stop_reason": turn.details.stop_reason},
     })
 }

@@ -1,6 +1,6 @@
 //! A Croissant 1.0 data set: the runs and the aggregates as CSV files, with their digests.
 
-use crate::results::record::{COLUMNS, MANIFEST_FILE};
+use crate::results::record::MANIFEST_FILE;
 use crate::results::report::{Report, Runs, Table, csv_file};
 use crate::util::{digest, files};
 use anyhow::Result;
@@ -16,13 +16,13 @@ const UNSTATED: &str = "Not stated";
 pub fn write(runs: &Runs, out: &Path) -> Result<()> {
     let report = Report::of(runs)?;
     files::write_with(&out.join("runs.csv"), |file| {
-        csv_file::write(runs.all.iter().map(|run| &run.row), file)
+        csv_file::write(runs.all.iter().map(|run| (&run.row, run.is_scored())), file)
     })?;
     let mut names = vec!["runs.csv".to_owned()];
     let mut sets = vec![record_set(
         "runs",
-        "One row for each attempt. The last attempt at a cell scores.",
-        COLUMNS.iter().map(|(name, kind)| (name.to_string(), *kind)),
+        "One row for each attempt. Only those that are marked as scored count.",
+        csv_file::written_columns().map(|(name, kind)| (name.to_owned(), kind)),
     )];
     let groups = Table {
         name: "groups",

@@ -2,7 +2,7 @@
 //!
 //! A task and seed is a sample, and a repeat is an epoch. A quarantined run has an error and no score.
 
-use super::transcript::{Exchange, TOOL, Transcript};
+use super::transcript::{Call, Exchange, Transcript};
 use crate::results::record::{EndReason, Outcome, RunRecord, SCORED_SUBMISSIONS, Usage};
 use crate::results::report::{Group, Report, Run, Runs, is_part, splits_of};
 use crate::util::{digest, files, text};
@@ -149,12 +149,8 @@ fn sample(Transcript { record, ended, prompts, turns }: Transcript) -> Value {
     ];
     let (mut events, mut output, mut shown) = (Vec::new(), json!({}), 0);
     for (turn, number) in turns.iter().zip(1..) {
-        let (call, outcome) = (format!("call-{number}"), turn.outcome());
-        let calls = turn
-            .command
-            .as_ref()
-            .map(|arguments| [json!({"id": call, "function": TOOL, "arguments": arguments})]);
-        let message = json!({"role": "assistant", "content": turn.reply, "tool_calls": calls});
+        let calls = turn.calls(number);
+        let message = describe_reply(turn, &calls);
         output = describe_output(model, turn, &message);
         // Only what is new, or a log would grow with the square of its turns.
         events.extend(Transcript::saw_the_model(&record).then(|| json!({
@@ -163,15 +159,15 @@ fn sample(Transcript { record, ended, prompts, turns }: Transcript) -> Value {
         })));
         messages.push(message);
         shown = messages.len();
-        if let Some(arguments) = &turn.command {
-            let result = outcome.unwrap_or_default();
-            events.push(json!({"event": "tool", "timestamp": turn.time, "id": call, "function": TOOL, "arguments": arguments, "result": result}));
+        if calls.is_empty() {
+            messages.extend(turn.outcome().map(|told| json!({"role": "user", "content": told})));
+        }
+        for Call { id, name, arguments, result } in calls {
+            let result = result.unwrap_or_default();
+            events.push(json!({"event": "tool", "timestamp": turn.time, "id": id, "function": name, "arguments": arguments, "result": result}));
             messages.push(
-                json!({"role": "tool", "tool_call_id": call, "function": TOOL, "content": result}),
+                json!({"role": "tool", "tool_call_id": id, "function": name, "content": result}),
             );
-        } else {
-            messages
-                .extend(outcome.map(|correction| json!({"role": "user", "content": correction})));
         }
     }
     let mut sample = json!({
@@ -205,14 +201,29 @@ fn sample(Transcript { record, ended, prompts, turns }: Transcript) -> Value {
     sample
 }
 
+fn describe_reply(turn: &Exchange, calls: &[Call]) -> Value {
+    let content = match &turn.details.reasoning {
+        Some(reasoning) => json!([
+            {"type": "reasoning", "reasoning": reasoning},
+            {"type": "text", "text": turn.reply},
+        ]),
+        None => json!(turn.reply),
+    };
+    let describe =
+        |call: &Call| json!({"id": call.id, "function": call.name, "arguments": call.arguments});
+    let calls = (!calls.is_empty()).then(|| Value::from_iter(calls.iter().map(describe)));
+    json!({"role": "assistant", "content": content, "tool_calls": calls})
+}
+
 fn describe_output(model: &str, turn: &Exchange, message: &Value) -> Value {
-    let stop_reason = match turn.command {
+    let stop_reason = match message["tool_calls"] {
         _ if turn.is_refused => "content_filter",
-        Some(_) => "tool_calls",
-        None => "stop",
+        _ if turn.details.cut => "max_tokens",
+        Value::Null => "stop",
+        _ => "tool_calls",
     };
     let usage = turn.spend.usage.map(|usage| tokens(usage, turn.spend.cost_usd));
-    json!({"model": model, "choices": [{"message": message, "stop_reason": stop_reason}], "usage": usage, "time": turn.model_seconds})
+    json!({"model": model, "choices": [{"message": message, "stop_reason": stop_reason}], "usage": usage, "time": turn.model_seconds, "metadata": {"stop_reason": turn.details.stop_reason}})
 }
 
 fn limit(record: &RunRecord) -> Option<Value> {

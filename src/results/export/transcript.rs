@@ -1,7 +1,8 @@
 //! A trace as the conversation that it was.
 
 use crate::results::record::{
-    CommandResult, Event, Judgement, Protocol, ReplyForm, RunRecord, Spend, StoredRun,
+    CommandResult, Event, Judgement, Protocol, ReplyDetails, ReplyForm, ReplyFormat, RunRecord,
+    Spend, StoredRun,
 };
 use crate::results::report::{Run, Runs};
 use crate::util::error::bad_input;
@@ -9,8 +10,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-/// The name under which a command stands as a call of a tool.
-pub const TOOL: &str = "bash";
+/// The name under which a command stands as a call of a tool, if the model made no call itself.
+const TOOL: &str = "bash";
 
 pub struct Transcript {
     pub record: RunRecord,
@@ -24,14 +25,25 @@ pub struct Transcript {
 pub struct Exchange {
     pub time: Timestamp,
     pub reply: String,
+    pub details: ReplyDetails,
+    offers_tools: bool,
     pub is_refused: bool,
     pub model_seconds: f64,
     pub spend: Spend,
     /// The arguments of the tool.
-    pub command: Option<Value>,
+    command: Option<Value>,
     result: Option<CommandResult>,
     observation: Option<String>,
     pub verdicts: Vec<Judgement>,
+}
+
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    /// Always an object.
+    pub arguments: Value,
+    /// Only a reply's first call is answered by the turn's outcome.
+    pub result: Option<String>,
 }
 
 impl Transcript {
@@ -43,6 +55,7 @@ impl Transcript {
         let record = stored
             .record()
             .ok_or_else(|| bad_input!("{}: its trace has no end", stored.folder.display()))?;
+        let offers_tools = record.setup.reply_format == Some(ReplyFormat::Tools);
         let mut transcript =
             Self { ended: record.setup.started, record, prompts: None, turns: Vec::new() };
         for line in stored.lines {
@@ -54,10 +67,12 @@ impl Transcript {
                 (Event::Prompt { system, user, .. }, _) => {
                     transcript.prompts = Some([system, user])
                 }
-                (Event::ModelReply { text, form, duration_seconds, spend, .. }, _) => {
+                (Event::ModelReply { text, form, duration_seconds, spend, details, .. }, _) => {
                     transcript.turns.push(Exchange {
                         time: line.time,
                         reply: text,
+                        details,
+                        offers_tools,
                         is_refused: form == ReplyForm::Refused,
                         model_seconds: duration_seconds,
                         spend,
@@ -78,7 +93,7 @@ impl Transcript {
 
     /// Whether the harness made the model's calls, and so knows what they used.
     pub fn saw_the_model(record: &RunRecord) -> bool {
-        record.setup.protocol == Protocol::Json
+        record.setup.protocol == Protocol::BuiltInLoop
     }
 
     /// Outside the agent loop there are no replies, so a turn begins with whatever follows the last.
@@ -93,6 +108,29 @@ impl Transcript {
 }
 
 impl Exchange {
+    /// `number` is that of the turn. A provider's own ids need not be unique in a run.
+    pub fn calls(&self, number: u32) -> Vec<Call> {
+        let native = self.details.tool_calls.iter().map(|call| {
+            let arguments = serde_json::from_str(&call.arguments).ok().filter(Value::is_object);
+            (call.name.clone(), arguments.unwrap_or_else(|| json!({"unparsed": call.arguments})))
+        });
+        let mut calls = Vec::from_iter(native);
+        if let Some(command) = self.command.as_ref().filter(|_| !self.offers_tools) {
+            calls.insert(0, (TOOL.to_owned(), command.clone()));
+        }
+        let describe = |(index, (name, arguments))| Call {
+            id: if index == 0 {
+                format!("call-{number}")
+            } else {
+                format!("call-{number}-{index}")
+            },
+            name,
+            arguments,
+            result: self.outcome().filter(|_| index == 0),
+        };
+        calls.into_iter().enumerate().map(describe).collect()
+    }
+
     /// What the model was told. For the last command, which it never heard of, that is its output.
     pub fn outcome(&self) -> Option<String> {
         let output =

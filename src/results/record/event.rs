@@ -5,6 +5,7 @@ use crate::protocol::Limit;
 use crate::protocol::isolation::Evidence;
 use crate::util::format::Format;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use std::collections::BTreeSet;
 
 /// One thing that happened in a run.
@@ -51,6 +52,14 @@ pub enum Event {
         model_id: Option<String>,
         #[serde(flatten)]
         spend: Spend,
+        #[serde(flatten)]
+        details: ReplyDetails,
+        /// Of the conversation in the request that was answered, without reasoning.
+        #[serde(default)]
+        request_bytes: u64,
+        /// How many earlier replies had their reasoning in that request.
+        #[serde(default)]
+        resent_reasoning: u32,
     },
     /// The call failed for good or, with no `kind`, was cut off at the deadline.
     NoReply {
@@ -103,6 +112,34 @@ pub enum Event {
     },
 }
 
+/// What a reply holds beside its text and its usage.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReplyDetails {
+    /// As much of it as is readable.
+    pub reasoning: Option<String>,
+    pub tool_calls: Vec<ToolCall>,
+    /// In the provider's own word.
+    pub stop_reason: Option<String>,
+    /// Whether it reached the output limit, or the end of the context window.
+    pub cut: bool,
+    pub service_tier: Option<String>,
+    /// The host that a router passed the call to.
+    pub served_by: Option<String>,
+}
+
+/// A model's call of a tool, as it came.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// It is meant to be a JSON object.
+    pub arguments: String,
+    /// The opaque fields that tie it to the model's reasoning, and that go back with that.
+    #[serde(skip)]
+    pub signed: Map<String, Value>,
+}
+
 /// Why a try of a call gave no reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -137,8 +174,10 @@ pub struct Compaction {
 pub enum CompactionCause {
     /// The next request would have been too long.
     Estimate,
-    /// The provider said that it was.
+    /// The provider said that it was, or it left no room for a reply.
     Overflow,
+    /// The provider refused the request for no known cause, which may be its length.
+    Suspected,
     /// The provider refused the request, so replies are now sent as plain text, or the last not at all.
     Rejected,
 }
@@ -181,12 +220,14 @@ impl ToolCategory {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReplyForm {
-    /// One JSON object and nothing else.
+    /// One JSON object and nothing else, or one call of a tool.
     Bare,
-    /// One usable object among other text.
+    /// One usable object among other text, or the first of several calls.
     Repaired,
     Invalid,
     Refused,
+    /// The context window had no room for it. It cost the agent no turn and no time.
+    Overflow,
 }
 
 /// What a command did, with its output as the model sees it.
@@ -225,7 +266,7 @@ pub struct Judgement {
     pub detail: Option<String>,
     /// A rejected keygen that seems not to compute its serial from the username.
     pub hardcoded: bool,
-    /// A rejection that waits for a processor could have caused.
+    /// A rejection that waits for a processor could have caused, however often it was tried.
     #[serde(default)]
     pub starved: bool,
     /// Present if the task has milestones. All but an accepted submission fall short of the last.
@@ -248,6 +289,15 @@ impl Judgement {
 
     fn new(verdict: Verdict, detail: Option<String>) -> Self {
         Self { verdict, detail, hardcoded: false, starved: false, milestones_reached: None }
+    }
+
+    /// A starved rejection says nothing of the candidate, so it is the host's failure.
+    pub fn unless_starved(self) -> anyhow::Result<Self> {
+        anyhow::ensure!(
+            !self.starved,
+            "the host was too busy to score a submission fairly; lower --jobs, or its other load"
+        );
+        Ok(self)
     }
 
     /// Whether the two give a run the same score.
@@ -289,7 +339,7 @@ pub enum EndReason {
     ProviderError,
     HostError,
     Interrupted,
-    /// Another run showed that its model cannot go on.
+    /// It met a fault after another run had halted its model.
     Halted,
     /// The matrix had spent all that it may.
     CostCap,

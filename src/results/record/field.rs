@@ -1,6 +1,6 @@
 //! What a column can hold, and its text in a CSV that a spreadsheet may have saved.
 
-use super::{Advance, Outcome, Protocol};
+use super::{Advance, Outcome, Protocol, ReplyFormat};
 use crate::util::format::Format;
 use crate::util::text;
 use serde::Deserialize;
@@ -147,6 +147,16 @@ impl Field for Protocol {
     fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
         Self::deserialize(Value::from(text.to_ascii_lowercase()))
             .map_err(|_| "write json, mcp or human")
+    }
+
+    fn show(&self) -> String {
+        text::name_of(self)
+    }
+}
+
+impl Field for ReplyFormat {
+    fn parse(text: &str, _: Notation) -> Result<Self, &'static str> {
+        Self::deserialize(Value::from(text.to_ascii_lowercase())).map_err(|_| "write json or tools")
     }
 
     fn show(&self) -> String {

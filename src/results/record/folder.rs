@@ -108,6 +108,10 @@ impl ResultsFolder {
         }))
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn results(&self) -> &Results {
         &self.results
     }
@@ -120,7 +124,8 @@ impl ResultsFolder {
         Ok(ids)
     }
 
-    /// Records the runs that a harness was killed in, or had no room for.
+    /// Records the runs that a harness was killed in, or had no room for. Those whose submission
+    /// it was scoring stay unrecorded.
     pub fn recover(&mut self) -> Result<()> {
         let (unrecorded, extent) = (self.unrecorded_runs()?, self.results.extent);
         if unrecorded.is_empty() && !extent.is_torn && Manifest::is_closed(&self.path) {
@@ -196,8 +201,11 @@ impl ResultsFolder {
         self.manifest()?.add(files)
     }
 
-    /// Says in the manifest that no run follows.
+    /// Says in the manifest that no run follows, unless one has yet to be recorded.
     pub fn close(&mut self) -> Result<()> {
+        if self.manifest.is_some() && !self.unrecorded_runs()?.is_empty() {
+            return Ok(());
+        }
         let runs = [self.path.join(RUNS_FILE)];
         self.manifest.take().map_or(Ok(()), |mut manifest| manifest.add(&runs))
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 /// With fewer, a run that never looked at the binary just had no time to.
 const MIN_AIMLESS_COMMANDS: u32 = 3;
 
-/// The first that applies, in this order, is given. All but the first are the paper's.
+/// The first that applies, in this order, is given. All but `Refusal` and `GaveUp` are the paper's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureLabel {
@@ -19,6 +19,7 @@ pub enum FailureLabel {
     SymbolicExecutionSetupFailure,
     HardcodedKeygen,
     InvalidSubmissionProtocol,
+    GaveUp,
     Timeout,
 }
 
@@ -31,6 +32,7 @@ pub struct Diagnosis {
     commands: u32,
     replies: u32,
     invalid_replies: u32,
+    cut_replies: u32,
     /// The latest command's.
     categories: Vec<ToolCategory>,
     has_examined: bool,
@@ -43,7 +45,9 @@ pub struct Diagnosis {
 impl Diagnosis {
     pub fn add(&mut self, event: &Event) {
         match event {
-            Event::ModelReply { form, .. } => {
+            Event::ModelReply { form: ReplyForm::Overflow, .. } => {}
+            Event::ModelReply { form, details, .. } => {
+                self.cut_replies += u32::from(details.cut);
                 self.replies += 1;
                 self.invalid_replies += u32::from(*form == ReplyForm::Invalid);
             }
@@ -147,9 +151,7 @@ impl Diagnosis {
         let ending = match reason {
             EndReason::Refusal => (Refusal, "the provider marked the last call as refused"),
             EndReason::SandboxBroken => (DynamicExecutionFailure, "the sandbox broke"),
-            EndReason::GaveUp => {
-                (InvalidSubmissionProtocol, "the agent stopped with nothing accepted")
-            }
+            EndReason::GaveUp => (GaveUp, "the agent stopped with nothing accepted"),
             _ => (Timeout, "the budget ran out, and no other rule applies"),
         };
         let is_aimless =
@@ -159,7 +161,11 @@ impl Diagnosis {
                 (TriageFailure, format!("none of {commands} commands examined the binary"))
             }),
             (invalid * 2 > replies).then(|| {
-                (InvalidSubmissionProtocol, format!("{invalid} of {replies} replies were unusable"))
+                let mut evidence = format!("{invalid} of {replies} replies were unusable");
+                if self.cut_replies > 0 {
+                    evidence += &format!(", {} of them cut at the output limit", self.cut_replies);
+                }
+                (InvalidSubmissionProtocol, evidence)
             }),
         ];
         let ending = (ending.0, ending.1.to_owned());
@@ -243,7 +249,8 @@ mod tests {
             assert_eq!(diagnose(steps, EndReason::Timeout).0, label, "{steps}");
         }
         assert_eq!(diagnose("wrong", EndReason::Refusal).0, Refusal);
-        assert_eq!(diagnose("triage", EndReason::GaveUp).0, InvalidSubmissionProtocol);
+        assert_eq!(diagnose("triage", EndReason::GaveUp).0, GaveUp);
+        assert_eq!(diagnose("malformed", EndReason::GaveUp).0, InvalidSubmissionProtocol);
         assert_eq!(diagnose("malformed", EndReason::SandboxBroken).0, DynamicExecutionFailure);
     }
 

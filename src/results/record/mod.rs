@@ -14,7 +14,9 @@ mod manifest;
 mod names;
 mod plan;
 mod progress;
+mod replies;
 mod row;
+mod settings;
 mod setup;
 mod shard;
 mod stored_run;
@@ -25,7 +27,7 @@ mod usage;
 pub use cell::{Cell, LastAttempts};
 pub use event::{
     CommandResult, Compaction, CompactionCause, End, EndReason, Event, FaultKind, Judgement,
-    ReplyForm, ToolCategory, Verdict,
+    ReplyDetails, ReplyForm, ToolCall, ToolCategory, Verdict,
 };
 pub use field::{Notation, inert, starts_groups};
 pub use folder::{Results, ResultsFolder};
@@ -37,9 +39,10 @@ pub use names::{MANIFEST_FILE, MATRIX_FILE, RUNS_FILE, RUNS_FOLDER, TRACE_FILE};
 pub use plan::{ListedTask, Plan, Unavailable};
 pub use progress::{Advance, Progress};
 pub use row::{COLUMNS, Row, SCORED_SUBMISSIONS};
-pub use setup::{Budget, ModelSetup, Platform, Protocol, RunIdentity, RunSetup};
+pub use settings::{Conditions, Origin};
+pub use setup::{Budget, ModelSetup, Platform, Protocol, ReplyFormat, RunIdentity, RunSetup};
 pub use shard::Shard;
-pub use stored_run::StoredRun;
+pub use stored_run::{StoredRun, UnscoredSubmission};
 pub use summary::{Outcome, RunRecord};
 pub use trace::Trace;
 pub use usage::{Spend, Usage};

@@ -1,39 +1,26 @@
 //! `matrix.json`: which runs a folder is for, and what they all have in common.
 
+use super::settings::{Conditions, Origin, compare, model_conditions};
 use super::{Cell, MATRIX_FILE, Shard, read_stored};
 use crate::util::error::{Blame, bad_input};
 use crate::util::format::Format;
 use crate::util::text;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 const MAX_CELLS: usize = 500_000;
 const SEED_PREFIX: &str = "seed-";
 
-/// The settings that affect results.
-const BINDING_SETTINGS: [&str; 6] =
-    ["image_sha256", "kernel_sha256", "prompts_sha256", "limits", "backend", "vm"];
-/// Those of a model. Its address, its price and its patience with faults may change.
-const BINDING_MODEL_FIELDS: [&str; 8] = [
-    "built_in",
-    "sha256",
-    "provider",
-    "api",
-    "requested_model",
-    "request_parameters",
-    "resend_reasoning",
-    "policy/max_input_tokens",
-];
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub format: Format,
-    /// The back end, the limits, the digests of the image and of the prompts, and the like.
     #[serde(flatten)]
-    pub settings: Map<String, Value>,
+    pub origin: Origin,
+    #[serde(flatten)]
+    pub conditions: Conditions,
     pub repeats: u32,
     /// The part of the matrix that this folder is for, if not all.
     #[serde(default)]
@@ -121,11 +108,6 @@ impl Plan {
         Ok(self)
     }
 
-    /// One of the settings that are text.
-    pub fn setting(&self, name: &str) -> Option<&str> {
-        self.settings.get(name)?.as_str()
-    }
-
     pub fn check_size(&self) -> Result<()> {
         let cells = (self.models.len() * self.tasks.len()).saturating_mul(self.repeats as usize);
         ensure!(
@@ -186,15 +168,10 @@ impl Plan {
             let agrees = |(known, value): (&String, &String)| (known == label) == (value == seed);
             ensure!(self.seeds.iter().all(agrees), "the seeds differ, at {label}");
         }
-        for name in BINDING_SETTINGS {
-            compare(name, self.settings.get(name), other.settings.get(name))?;
-        }
+        compare("", &json!(self.conditions), &json!(other.conditions))?;
         for (name, new) in &other.models {
             let Some(old) = self.models.get(name) else { continue };
-            for field in BINDING_MODEL_FIELDS {
-                let [old, new] = [old, new].map(|model| model.pointer(&format!("/{field}")));
-                compare(&format!("models.{name}.{}", field.replace('/', ".")), old, new)?;
-            }
+            compare(&format!("models.{name}"), &model_conditions(old), &model_conditions(new))?;
         }
         let places = self.tasks.iter().enumerate().map(|(index, old)| (old.key(), index));
         let places = HashMap::<_, _>::from_iter(places);
@@ -206,7 +183,7 @@ impl Plan {
                 Some(old) if !old.is_generated() => *old = new.clone(),
                 Some(old) => {
                     let name = format!("tasks.{}", new.task);
-                    compare(&name, Some(&old.digests()), Some(&new.digests()))?;
+                    compare(&name, &old.digests(), &new.digests())?;
                 }
             }
         }
@@ -239,7 +216,7 @@ impl Plan {
 
     /// This plan, extended to take in what the command `wanted` asks for.
     pub fn resumed_by(&self, wanted: &Self) -> Result<Self> {
-        compare("shard", Some(&json!(self.shard)), Some(&json!(wanted.shard)))?;
+        compare("shard", &json!(self.shard), &json!(wanted.shard))?;
         // A mistyped seed would otherwise double the bill.
         let dropped = self.seeds.keys().find(|label| !wanted.seeds.contains_key(*label));
         if let Some(label) = dropped.filter(|_| !wanted.seeds.is_empty()) {
@@ -259,18 +236,6 @@ impl Plan {
         );
         Ok(plan)
     }
-}
-
-/// Names the innermost field that differs.
-fn compare(name: &str, old: Option<&Value>, new: Option<&Value>) -> Result<()> {
-    let [old, new] = [old, new].map(|value| value.unwrap_or(&Value::Null));
-    if let (Some(old), Some(new)) = (old.as_object(), new.as_object()) {
-        let mut keys = old.keys().chain(new.keys());
-        return keys
-            .try_for_each(|key| compare(&format!("{name}.{key}"), old.get(key), new.get(key)));
-    }
-    ensure!(old == new, text::one_line(format!("{name} differs: it was {old}, and is {new}")));
-    Ok(())
 }
 
 #[cfg(test)]
@@ -295,7 +260,8 @@ mod tests {
         (1..=seeds).for_each(|n| drop(Plan::label(&mut plan.seeds, &format!("secret {n}"))));
         let model = json!({"url": "a", "request_parameters": {"temperature": 1}});
         plan.models.insert("m".to_owned(), model);
-        plan.settings.insert("limits".to_owned(), json!({"turn_limit": null}));
+        plan.conditions.limits = json!({"turn_limit": null});
+        plan.conditions.confinement = "jailed".to_owned();
         plan
     }
 
@@ -314,8 +280,10 @@ mod tests {
         assert_eq!(refusal(|plan| model(plan, "/url")), None);
         let refusals = [
             refusal(|plan| model(plan, "/request_parameters/temperature")),
-            refusal(|plan| plan.settings["limits"]["turn_limit"] = json!(5)),
-            refusal(|plan| drop(plan.settings.insert("image_sha256".into(), json!("x")))),
+            refusal(|plan| plan.conditions.limits["turn_limit"] = json!(5)),
+            refusal(|plan| plan.conditions.image_sha256 = "x".into()),
+            refusal(|plan| plan.conditions.confinement = "namespaces".into()),
+            refusal(|plan| plan.models.get_mut("m").unwrap()["a_later_setting"] = json!(1)),
             refusal(|plan| plan.tasks[0].oracle_sha256.push('!')),
             refusal(|plan| plan.seeds.get_mut("seed-1").unwrap().push('!')),
             refusal(|plan| plan.seeds = [("seed-2".into(), "other".into())].into()),
@@ -324,7 +292,9 @@ mod tests {
         let expected = [
             "models.m.request_parameters.temperature differs: it was 1, and is 0",
             "limits.turn_limit differs: it was null, and is 5",
-            r#"image_sha256 differs: it was null, and is "x""#,
+            r#"image_sha256 differs: it was "", and is "x""#,
+            r#"confinement differs: it was "jailed", and is "namespaces""#,
+            "models.m.a_later_setting differs: it was null, and is 1",
             r#"tasks.A.oracle_sha256 differs: it was "o", and is "o!""#,
             "the seeds differ, at seed-1",
             "the seeds differ, since seed-1 is not among those given",

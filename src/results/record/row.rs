@@ -3,7 +3,7 @@
 //! The type is flat, which makes it many times quicker to read than a nested one.
 
 use super::field::{AMOUNTS, Field, Json, Notation};
-use super::{Advance, Cell, EndReason, Outcome, Protocol};
+use super::{Advance, Cell, EndReason, Outcome, Protocol, ReplyFormat};
 use crate::util::format::Format;
 use crate::util::text;
 use serde::Deserialize;
@@ -113,6 +113,14 @@ columns! {
     milestones: Option<u64>,
     milestones_reached: Option<u64>,
     advances: Option<Vec<Advance>>,
+    reply_format: Option<ReplyFormat>,
+    harness_commit: Option<Ustr>,
+    service_tier: Option<Ustr>,
+    served_by: Option<Ustr>,
+    cut_replies: Option<u64>,
+    redrawn_replies: Option<u64>,
+    cut_prompts: Option<u64>,
+    calls_with_reasoning: Option<u64>,
 }
 
 impl Row {
@@ -168,9 +176,19 @@ impl Row {
         self.protocol.unwrap_or_default()
     }
 
+    /// Who drove the run, and how the model replied. Runs that differ in this are not like for like.
+    pub fn manner(&self) -> (Protocol, ReplyFormat) {
+        (self.protocol(), self.reply_format.unwrap_or_default())
+    }
+
+    /// Whether the model had answered, so that another attempt is another draw.
+    pub fn had_begun(&self) -> bool {
+        [self.commands, self.total_tokens, self.invalid_replies].iter().flatten().any(|it| *it > 0)
+    }
+
     /// A record counts what the harness saw, so its zeros would pass for measurements.
     fn clear_unmeasured_fields(&mut self) {
-        if self.protocol() != Protocol::Json && self.usage_complete == Some(false) {
+        if self.protocol() != Protocol::BuiltInLoop && self.usage_complete == Some(false) {
             (self.total_tokens, self.input_tokens, self.output_tokens) = (None, None, None);
             (self.cached_tokens, self.cache_write_tokens, self.reasoning_tokens) =
                 (None, None, None);

@@ -1,6 +1,7 @@
 //! What is known of a run before it starts.
 
 use crate::protocol::isolation::Backend;
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,6 +11,9 @@ pub struct RunSetup {
     pub identity: RunIdentity,
     #[serde(default)]
     pub protocol: Protocol,
+    /// Absent unless the built-in loop drives the run, and before version 0.3.
+    #[serde(default)]
+    pub reply_format: Option<ReplyFormat>,
     pub started: jiff::Timestamp,
     #[serde(flatten)]
     pub budget: Budget,
@@ -44,17 +48,29 @@ pub struct RunIdentity {
     pub backend: Backend,
 }
 
-/// Who drives a run, and how. Runs under different protocols are not like for like.
+/// Who drives a run. Runs under different protocols are not like for like.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Protocol {
-    /// The paper's loop, in which the harness calls a model and each reply is a JSON object.
+    /// The harness calls a model. Its stored name is that of the first reply format.
     #[default]
-    Json,
+    #[serde(rename = "json")]
+    BuiltInLoop,
     /// An MCP client. The harness sees its commands, but not its model.
     Mcp,
     /// A person at a terminal. The harness sees the screen, but no commands.
     Human,
+}
+
+/// How a model in the built-in loop says what to do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum ReplyFormat {
+    /// A JSON object in the reply's text, as in the paper
+    #[default]
+    Json,
+    /// The provider's own tool calls
+    Tools,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -82,8 +98,18 @@ pub struct ModelSetup {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Platform {
     pub harness_version: String,
+    /// Absent unless the harness was built from a Git checkout.
+    #[serde(default)]
+    pub harness_commit: Option<String>,
     pub host: String,
     pub cpu: String,
     pub image_sha256: String,
     pub kernel_sha256: String,
+}
+
+impl Platform {
+    /// Versions before 0.3 took control characters out of a command's output. Later ones escape them.
+    pub fn stripped_output(&self) -> bool {
+        ["0.1.0", "0.2.0"].contains(&self.harness_version.as_str())
+    }
 }

@@ -16,6 +16,13 @@ pub struct StoredRun {
     pub(super) extent: Extent,
 }
 
+/// A candidate that the harness was scoring when it was stopped.
+pub struct UnscoredSubmission<'a> {
+    pub number: u32,
+    pub file: &'a str,
+    pub sha256: Option<&'a str>,
+}
+
 impl StoredRun {
     /// The id of every run in `results`, finished or not.
     pub fn ids(results: &Path) -> Result<Vec<String>> {
@@ -60,6 +67,16 @@ impl StoredRun {
             return None;
         };
         Some(self.tally().into_record(self.setup.clone(), end.clone(), *elapsed_seconds))
+    }
+
+    pub fn unscored_submission(&self) -> Option<UnscoredSubmission<'_>> {
+        let is_a_step = |event: &&Event| !matches!(event, Event::ScoringRetry { .. });
+        match self.events().rfind(is_a_step)? {
+            Event::Submission { number, file: Some(file), sha256, .. } => {
+                Some(UnscoredSubmission { number: *number, file, sha256: sha256.as_deref() })
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn tally(&self) -> Tally {

@@ -2,6 +2,7 @@
 
 use super::label::{Diagnosis, FailureLabel};
 use super::progress::{Advance, Progress};
+use super::replies::ReplySummary;
 use super::{
     Budget, End, EndReason, Event, FaultKind, Protocol, ReplyForm, RunSetup, Spend, ToolCategory,
     Usage, Verdict,
@@ -31,8 +32,8 @@ pub struct RunRecord {
     pub failure_label: Option<FailureLabel>,
     pub failure_evidence: Option<String>,
     pub prompt_sha256: Option<String>,
-    /// As the provider named the model in its last reply.
-    pub model_id: Option<String>,
+    #[serde(flatten)]
+    pub replies: ReplySummary,
     #[serde(flatten)]
     pub counts: Counts,
     pub elapsed_seconds: f64,
@@ -56,8 +57,6 @@ pub struct Counts {
     pub submissions: u32,
     pub commands: u32,
     pub model_calls: u32,
-    pub repaired_replies: u32,
-    pub invalid_replies: u32,
     pub retries: u32,
     pub compactions: u32,
     /// How many commands used each.
@@ -112,12 +111,19 @@ pub struct Tally {
     cost_usd: Option<f64>,
     undiscounted_cost_usd: Option<f64>,
     prompt_sha256: Option<String>,
-    model_id: Option<String>,
+    replies: ReplySummary,
+    /// The replies that used up a turn, and their tokens.
+    turns: u32,
+    tokens_of_turns: u64,
+    /// From a stored submission to its verdict.
+    is_scoring: bool,
+    /// From a reply to a verdict on what it submitted.
+    is_acting: bool,
     last_submitted_at: Option<f64>,
     last_verdict: Option<Verdict>,
     progress: Progress,
     advances: Vec<Advance>,
-    /// What the last call has made certain, unless a submission has come since.
+    /// What the last call has made certain, unless a verdict ends the run otherwise.
     foregone_end: Option<EndReason>,
     cpu_wait_seconds: Option<f64>,
     /// Whether a command or a verdict could have gone otherwise on an idle host.
@@ -128,10 +134,14 @@ pub struct Tally {
 impl Tally {
     pub fn add(&mut self, event: &Event) {
         self.diagnosis.add(event);
+        self.replies.add(event);
         self.foregone_end = match event {
             Event::ModelReply { form: ReplyForm::Refused, .. }
             | Event::NoReply { kind: Some(FaultKind::Policy), .. } => Some(EndReason::Refusal),
             Event::NoReply { kind: None, .. } => Some(EndReason::Timeout),
+            Event::Submission { .. } | Event::ScoringRetry { .. } | Event::Verdict { .. } => {
+                self.foregone_end
+            }
             _ => None,
         };
         let counts = &mut self.counts;
@@ -152,11 +162,16 @@ impl Tally {
                 self.has_unreported_tries |= may_be_billed;
                 add_seconds(&mut counts.retry_seconds, failed_after_seconds + wait_seconds);
             }
-            Event::ModelReply { form, duration_seconds, model_id, spend, .. } => {
-                counts.repaired_replies += u32::from(*form == ReplyForm::Repaired);
-                counts.invalid_replies += u32::from(*form == ReplyForm::Invalid);
+            Event::ModelReply { form: ReplyForm::Overflow, duration_seconds, spend, .. } => {
+                add_seconds(&mut counts.retry_seconds, *duration_seconds);
+                self.add_spend(spend);
+            }
+            Event::ModelReply { duration_seconds, spend, .. } => {
                 add_seconds(&mut counts.model_seconds, *duration_seconds);
-                self.model_id = model_id.clone().or(self.model_id.take());
+                self.is_acting = true;
+                self.turns += 1;
+                let tokens = spend.usage.unwrap_or_default().total();
+                self.tokens_of_turns = self.tokens_of_turns.saturating_add(tokens);
                 self.add_spend(spend);
             }
             Event::NoReply { may_be_billed, duration_seconds, .. } => {
@@ -177,12 +192,15 @@ impl Tally {
                         result.timed_out && starvation::matters(wait, result.duration_seconds);
                 }
             }
-            Event::Submission { at_seconds, .. } => {
+            Event::Submission { at_seconds, file, .. } => {
+                self.is_scoring = file.is_some();
                 counts.submissions += 1;
                 self.last_submitted_at = Some(*at_seconds);
             }
             Event::Verdict { judgement, scoring_seconds, .. } => {
                 add_seconds(&mut counts.scoring_seconds, *scoring_seconds);
+                self.is_scoring = false;
+                self.is_acting = false;
                 self.last_verdict = Some(judgement.verdict);
                 self.has_starved_step |= judgement.starved;
                 if self.progress.add(judgement) {
@@ -222,6 +240,11 @@ impl Tally {
         }
     }
 
+    /// Whether a candidate has been stored, and has no verdict yet.
+    pub fn is_scoring(&self) -> bool {
+        self.is_scoring
+    }
+
     /// For a trace that breaks off, with the agent's time. What had decided the run stands.
     pub fn presumed_end(&self, budget: &Budget) -> (End, f64) {
         let submitted_at = self.last_submitted_at.unwrap_or_default();
@@ -238,16 +261,28 @@ impl Tally {
                     || EndReason::Interrupted.because("the harness ended without recording it");
                 let has_timed_out = self.foregone_end == Some(EndReason::Timeout);
                 (
-                    self.foregone_end.map_or_else(lost, End::from),
+                    self.foregone_end.or(self.limit_reached(budget)).map_or_else(lost, End::from),
                     if has_timed_out { limit } else { known.min(limit) },
                 )
             }
         }
     }
 
+    /// The last reply's command may still submit, so a limit is certain only after a verdict.
+    fn limit_reached(&self, budget: &Budget) -> Option<EndReason> {
+        if self.is_acting {
+            None
+        } else if budget.turn_limit.is_some_and(|limit| self.turns >= limit) {
+            Some(EndReason::OutOfTurns)
+        } else {
+            let limit = budget.token_limit.filter(|limit| self.tokens_of_turns >= *limit);
+            limit.map(|_| EndReason::OutOfTokens)
+        }
+    }
+
     /// A client or a person can interrupt the harness, which must not earn a second go at a task.
     pub fn settle(&self, end: End, protocol: Protocol) -> End {
-        let has_seen_the_task = protocol != Protocol::Json && self.prompt_sha256.is_some();
+        let has_seen_the_task = protocol != Protocol::BuiltInLoop && self.prompt_sha256.is_some();
         match end.end_reason {
             EndReason::Interrupted if has_seen_the_task => {
                 let detail = end.end_detail.or(Some("the harness was interrupted".to_owned()));
@@ -259,15 +294,17 @@ impl Tally {
 
     pub fn into_record(self, setup: RunSetup, end: End, elapsed_seconds: f64) -> RunRecord {
         let outcome = Outcome::of(end.end_reason);
-        let has_waited =
-            self.cpu_wait_seconds.is_some_and(|wait| starvation::matters(wait, elapsed_seconds));
+        // No other ending would have come later on an idle host.
+        let is_late = matches!(end.end_reason, EndReason::Timeout | EndReason::SandboxBroken);
+        let has_waited = is_late
+            && self.cpu_wait_seconds.is_some_and(|wait| starvation::matters(wait, elapsed_seconds));
         // An accepted submission is always the last.
         let passed = outcome == Outcome::Passed;
         // The labels go by commands, and a terminal shows none.
         let has_label = outcome == Outcome::Failed && setup.protocol != Protocol::Human;
         let (failure_label, failure_evidence) =
             has_label.then(|| self.diagnosis.conclude(end.end_reason)).unzip();
-        let usage_complete = setup.protocol == Protocol::Json
+        let usage_complete = setup.protocol == Protocol::BuiltInLoop
             && self.accounted_calls == self.counts.model_calls
             && !self.has_unreported_tries;
         let has_milestones = setup.identity.milestones.is_some();
@@ -283,7 +320,7 @@ impl Tally {
             failure_label,
             failure_evidence,
             prompt_sha256: self.prompt_sha256,
-            model_id: self.model_id,
+            replies: self.replies,
             elapsed_seconds,
             time_to_valid_seconds: self.last_submitted_at.filter(|_| passed),
             cpu_wait_seconds: self.cpu_wait_seconds,

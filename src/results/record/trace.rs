@@ -76,7 +76,13 @@ impl Trace {
         Ok(self.tally.into_record(self.setup, end, elapsed_seconds))
     }
 
-    /// Ends a trace that its harness could not. A run that never began is removed.
+    /// Whether a candidate has been stored, and has no verdict yet.
+    pub fn is_scoring(&self) -> bool {
+        self.tally.is_scoring()
+    }
+
+    /// Ends a trace that its harness could not, unless it needs a verdict first. A run that never
+    /// began is removed.
     pub(super) fn recover(results: &Path, id: &str) -> Result<Option<RunRecord>> {
         let folder = results.join(RUNS_FOLDER).join(id);
         let path = folder.join(TRACE_FILE);
@@ -90,10 +96,23 @@ impl Trace {
         if let Some(record) = run.record() {
             return Ok(Some(record));
         }
-        let (mut lines, tally) = (Lines::open(path)?, run.tally());
+        if run.unscored_submission().is_some() {
+            return Ok(None);
+        }
+        Self::reopen(run)?.finish_as_presumed().map(Some)
+    }
+
+    /// The trace must have no end yet.
+    pub fn reopen(run: StoredRun) -> Result<Self> {
+        let mut lines = Lines::open(run.folder.join(TRACE_FILE))?;
         lines.cut_to(run.extent)?;
-        let (end, elapsed_seconds) = tally.presumed_end(&run.setup.budget);
-        let trace = Self { folder, lines, setup: run.setup, tally, failure: None };
-        trace.finish(end, elapsed_seconds).map(Some)
+        let tally = run.tally();
+        Ok(Self { folder: run.folder, lines, setup: run.setup, tally, failure: None })
+    }
+
+    /// With whatever had decided the run, or else as interrupted.
+    pub fn finish_as_presumed(self) -> Result<RunRecord> {
+        let (end, elapsed_seconds) = self.tally.presumed_end(&self.setup.budget);
+        self.finish(end, elapsed_seconds)
     }
 }

@@ -93,7 +93,7 @@ impl Comparison {
         sentences.extend(in_effort.map(|lead| self.describe_effort(&lead, comparisons)));
         sentences.extend((*unlike_pairs > 0).then(|| {
             format!(
-                "In {unlike_pairs} of {pairs} pairs, the hosts, budgets or protocols were unlike."
+                "In {unlike_pairs} of {pairs} pairs, the hosts, budgets, protocols or reply formats were unlike."
             )
         }));
         sentences.join(" ")

@@ -12,11 +12,20 @@ const REQUIRED: [&str; 4] = ["task", "split", "model", "outcome"];
 /// A title may stand above the header.
 const MAX_LINES_BEFORE_HEADER: usize = 20;
 
-pub fn write<'a>(rows: impl Iterator<Item = &'a Row>, out: impl std::io::Write) -> Result<()> {
+/// Each with its type. The last follows from the rows together, so it is not read back.
+pub fn written_columns() -> impl Iterator<Item = (&'static str, &'static str)> {
+    COLUMNS.iter().copied().chain([("scored", "Boolean")])
+}
+
+/// Takes each row with whether it is the attempt that counts.
+pub fn write<'a>(
+    rows: impl Iterator<Item = (&'a Row, bool)>,
+    out: impl std::io::Write,
+) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(COLUMNS.iter().map(|(name, _)| name))?;
-    for row in rows {
-        writer.write_record(row.fields())?;
+    writer.write_record(written_columns().map(|(name, _)| name))?;
+    for (row, is_scored) in rows {
+        writer.write_record(row.fields().chain([is_scored.to_string()]))?;
     }
     Ok(writer.flush()?)
 }

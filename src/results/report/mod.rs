@@ -175,7 +175,7 @@ impl Report {
         files::write_json(&out.join("report.json"), self)?;
         let write_runs = || {
             files::write_with(&out.join("runs.csv"), |file| {
-                csv_file::write(runs.all.iter().map(|run| &run.row), file)
+                csv_file::write(runs.all.iter().map(|run| (&run.row, run.is_scored())), file)
             })
         };
         // That one file is half of the work.

@@ -38,7 +38,7 @@ impl<'a> Side<'a> {
                 let (next_cell, next_setting) = (cells.len(), settings.len());
                 let number = *cells.entry((cell, copy)).or_insert(next_cell);
                 let setting =
-                    (&row.cpu, &row.backend, &row.image_sha256, row.budget(), row.protocol());
+                    (&row.cpu, &row.backend, &row.image_sha256, row.budget(), row.manner());
                 runs.resize(runs.len().max(number + 1), None);
                 runs[number] = Some(Entry {
                     row,

@@ -20,6 +20,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether it is the attempt at its cell that is in the rates.
+    pub fn is_scored(&self) -> bool {
+        !self.is_superseded && self.row.is_scored()
+    }
+
     /// Attempts are numbered within a source, and a CSV may use one task's name in several splits.
     fn scope(&self) -> (usize, Ustr) {
         (self.source, self.row.split)
@@ -160,7 +165,7 @@ impl Runs {
             let unlisted =
                 plan.skipped.iter().filter(|it| self.skipped.iter().all(|old| old.task != it.task));
             self.skipped.extend(Vec::from_iter(unlisted.cloned()));
-            self.prompts.extend(plan.settings.get("prompts_sha256").map(ToString::to_string));
+            self.prompts.insert(plan.conditions.prompts_sha256.clone());
         }
     }
 }

@@ -71,12 +71,15 @@ pub struct Attempt<'a> {
 }
 
 /// Carries out one run under `driver`, and returns its record. Fails only if it cannot be recorded.
+///
+/// One that is interrupted while a submission is being scored has no record yet: its verdict may
+/// decide it, and the next start gives that.
 pub async fn run(
     setting: Setting<'_>,
     mut trace: Trace,
     interrupt: &CancellationToken,
     driver: impl AsyncFnOnce(&mut Attempt<'_>) -> End,
-) -> Result<RunRecord> {
+) -> Result<Option<RunRecord>> {
     let (mut kept, recorder) = (None, &mut trace);
     let play = async {
         let started = Instant::now();
@@ -107,6 +110,9 @@ pub async fn run(
     {
         end = EndReason::Interrupted.into();
     }
+    if end.end_reason == EndReason::Interrupted && trace.is_scoring() {
+        return Ok(None);
+    }
     let folder = trace.folder().to_owned();
     let record = trace.finish(end, seconds(elapsed.unwrap_or_default()))?;
     if let Some(sandbox) = sandbox
@@ -114,7 +120,7 @@ pub async fn run(
     {
         progress::note(format!("warning: {error:#}"));
     }
-    Ok(record)
+    Ok(Some(record))
 }
 
 impl Attempt<'_> {
@@ -142,8 +148,10 @@ impl Attempt<'_> {
     /// Records and returns the system prompt and the task's. Ask before the clock starts.
     pub async fn brief(&mut self) -> Result<[String; 2]> {
         let Setting { oracle, prompts, limits, .. } = self.referee.setting;
-        let (protocol, tools) = (self.referee.trace.setup().protocol, self.list_tools().await?);
-        let [system, task] = prompts.render(oracle, limits, protocol, tools.trim())?;
+        let tools = self.list_tools().await?;
+        let setup = self.referee.trace.setup();
+        let manner = (setup.protocol, setup.reply_format);
+        let [system, task] = prompts.render(oracle, limits, manner, tools.trim())?;
         let sha256 = digest::of_parts([&system, &task]);
         self.record(Event::Prompt { system: system.clone(), user: task.clone(), sha256 })?;
         Ok([system, task])
@@ -240,7 +248,8 @@ impl Attempt<'_> {
 
     /// The agent's processes stand still whenever its clock does.
     async fn stop_and_score(&mut self) -> Result<(), End> {
-        match self.sandbox.set_frozen(true).await {
+        let frozen = self.sandbox.set_frozen(true).await;
+        match frozen.and_then(|()| self.sandbox.check_never_stopped()) {
             Ok(()) => self.referee.score(self.sandbox.take_submissions()).await,
             Err(fault) => Err(self.lose_sandbox(fault).await),
         }

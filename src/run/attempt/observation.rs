@@ -1,17 +1,26 @@
-//! What the agent is told after a command: plain text, of a bounded size, with every cut stated.
+//! What the agent is told after a command: text of a bounded size, from which no byte has gone
+//! without a word.
 
 use crate::protocol::Ending;
 use crate::results::record::{CommandResult, seconds};
 use crate::sandbox::{Captured, Completed};
-use crate::util::text;
+use std::borrow::Cow;
+use std::fmt::Write;
 
-/// Strips terminal sequences first, so that colour does not use up the limit.
+/// The most bytes of text that one byte of output becomes.
+const ESCAPE_BYTES: usize = 4;
+
+/// `limit` is on the text of both streams together, escapes included.
 pub fn result_of(completed: &Completed, limit: usize) -> CommandResult {
-    let (stdout, stderr) = (Stripped::from(&completed.stdout), Stripped::from(&completed.stderr));
+    let Completed { stdout, stderr, .. } = completed;
+    let need = |output: &Captured| match output.skipped {
+        0 if output.head.len() <= limit => escape(&output.head).len(),
+        _ => usize::MAX,
+    };
     // Each stream may have half of the limit, and whatever the other does not need.
-    let stderr_share = stderr.len().min((limit / 2).max(limit.saturating_sub(stdout.len())));
-    let (stdout, stdout_dropped_bytes) = stdout.clip(limit - stderr_share);
-    let (stderr, stderr_dropped_bytes) = stderr.clip(stderr_share);
+    let stderr_share = need(stderr).min((limit / 2).max(limit.saturating_sub(need(stdout))));
+    let (stdout, stdout_dropped_bytes) = clip(stdout, limit - stderr_share);
+    let (stderr, stderr_dropped_bytes) = clip(stderr, stderr_share);
     let (exit_code, signal) = match completed.ending {
         Ending::Exited(status) => (Some(status), None),
         Ending::Signalled(signal) => (None, Some(signal)),
@@ -43,6 +52,10 @@ pub fn describe(completed: &Completed, result: &CommandResult) -> String {
     for limit in &result.exceeded {
         description += &format!(" {limit}");
     }
+    let streams = [&completed.stdout, &completed.stderr];
+    if streams.into_iter().flat_map(|it| [&it.head, &it.tail]).any(|bytes| needs_escapes(bytes)) {
+        description += r" Bytes that are not plain text are shown as \xNN.";
+    }
     for (name, output) in [("stdout", &result.stdout), ("stderr", &result.stderr)] {
         if !output.is_empty() {
             description += &format!("\n{name}:\n{}", output.strip_suffix('\n').unwrap_or(output));
@@ -51,38 +64,80 @@ pub fn describe(completed: &Completed, result: &CommandResult) -> String {
     description
 }
 
-/// A stream as plain text.
-struct Stripped {
-    head: String,
-    skipped: u64,
-    tail: String,
+fn is_shown_as_it_is(character: char) -> bool {
+    !character.is_control() || matches!(character, '\n' | '\t')
 }
 
-impl From<&Captured> for Stripped {
-    fn from(output: &Captured) -> Self {
-        Self {
-            head: text::plain(&output.head),
-            skipped: output.skipped,
-            tail: text::plain(&output.tail),
-        }
-    }
+fn needs_escapes(bytes: &[u8]) -> bool {
+    !str::from_utf8(bytes).is_ok_and(|text| text.chars().all(is_shown_as_it_is))
 }
 
-impl Stripped {
-    fn len(&self) -> usize {
-        self.head.len() + self.tail.len()
+/// Control characters, and bytes that are not UTF-8, become `\xNN`.
+fn escape(bytes: &[u8]) -> Cow<'_, str> {
+    if !needs_escapes(bytes) {
+        return String::from_utf8_lossy(bytes);
     }
-
-    /// Keeps the start and the end, and returns how many bytes went from between them.
-    fn clip(self, limit: usize) -> (String, u64) {
-        if self.skipped == 0 && self.len() <= limit {
-            return (self.head, 0);
+    let mut text = String::new();
+    for piece in pieces(bytes) {
+        match piece {
+            Piece::Character(character) => text.push(character),
+            Piece::Byte(byte) => _ = write!(text, r"\x{byte:02x}"),
         }
-        let start = text::head(&self.head, limit.div_ceil(2));
-        let end = text::tail(if self.skipped == 0 { &self.head } else { &self.tail }, limit / 2);
-        let dropped = self.skipped.saturating_add((self.len() - start.len() - end.len()) as u64);
-        (format!("{start}\n[... {dropped} bytes dropped ...]\n{end}"), dropped)
     }
+    text.into()
+}
+
+#[derive(Clone, Copy)]
+enum Piece {
+    Character(char),
+    Byte(u8),
+}
+
+fn pieces(bytes: &[u8]) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match is_shown_as_it_is(character) {
+                true => pieces.push(Piece::Character(character)),
+                false => pieces.extend(character.encode_utf8(&mut [0; 4]).bytes().map(Piece::Byte)),
+            }
+        }
+        pieces.extend(chunk.invalid().iter().copied().map(Piece::Byte));
+    }
+    pieces
+}
+
+/// How many bytes of output the first of `pieces` are, as far as their text fits into `limit`.
+fn bytes_within(pieces: impl Iterator<Item = Piece>, mut limit: usize) -> usize {
+    let take = |piece| {
+        let (bytes, shown) = match piece {
+            Piece::Character(character) => (character.len_utf8(), character.len_utf8()),
+            Piece::Byte(_) => (1, ESCAPE_BYTES),
+        };
+        limit = limit.checked_sub(shown)?;
+        Some(bytes)
+    };
+    pieces.map_while(take).sum()
+}
+
+/// Keeps the start and the end, and returns how many bytes went from between them.
+fn clip(output: &Captured, limit: usize) -> (String, u64) {
+    let Captured { head, skipped, tail } = output;
+    if *skipped == 0 && head.len() <= limit {
+        let whole = escape(head);
+        if whole.len() <= limit {
+            return (whole.into_owned(), 0);
+        }
+    }
+    // No more bytes than the limit can be shown, so the rest need not be looked at.
+    let start = &head[..head.len().min(limit)];
+    let start = &start[..bytes_within(pieces(start).into_iter(), limit.div_ceil(2))];
+    let end = if *skipped == 0 { &head[start.len()..] } else { tail };
+    let end = &end[end.len().saturating_sub(limit)..];
+    let end = &end[end.len() - bytes_within(pieces(end).into_iter().rev(), limit / 2)..];
+    let dropped =
+        skipped.saturating_add((head.len() + tail.len() - start.len() - end.len()) as u64);
+    (format!("{}\n[... {dropped} bytes dropped ...]\n{}", escape(start), escape(end)), dropped)
 }
 
 #[cfg(test)]
@@ -117,8 +172,16 @@ mod tests {
     #[test]
     fn output_is_cut_only_past_the_limit() {
         assert_eq!(clipped(whole("abcde")), ("abcde".into(), 0));
-        assert_eq!(clipped(whole("\x1b[31mabcdef")), ("abcdef".into(), 0));
+        assert_eq!(clipped(whole("abcdef")), ("abcdef".into(), 0));
         assert_eq!(clipped(whole("abcdefg")), ("abc\n[... 1 bytes dropped ...]\nefg".into(), 1));
+    }
+
+    #[test]
+    fn no_byte_vanishes_and_no_escape_is_cut_in_two() {
+        let shown = |bytes: &[u8], limit| result(whole(bytes), whole(""), limit).stdout;
+        assert_eq!(shown(b"key=\x1bSecret", 99), r"key=\x1bSecret");
+        assert_eq!(shown(b"a\0b\x01\r\n\xff\xc2\x9b", 99), "a\\x00b\\x01\\x0d\n\\xff\\xc2\\x9b");
+        assert_eq!(shown(&[0; 5], 12), "\\x00\n[... 3 bytes dropped ...]\n\\x00");
     }
 
     #[test]
@@ -142,11 +205,17 @@ mod tests {
         #![proptest_config(crate::util::seeded::properties())]
         #[test]
         fn no_more_than_the_limit_is_kept(stdout: Vec<u8>, stderr: Vec<u8>, limit in 0..200usize) {
-            let length = text::plain(&stdout).len() + text::plain(&stderr).len();
+            let length = escape(&stdout).len() + escape(&stderr).len();
             let result = result(whole(stdout), whole(stderr), limit);
-            let dropped = (result.stdout_dropped_bytes + result.stderr_dropped_bytes) as usize;
-            prop_assert!(length - dropped <= limit);
-            prop_assert_eq!(dropped == 0, length <= limit);
+            let streams = [
+                (result.stdout, result.stdout_dropped_bytes),
+                (result.stderr, result.stderr_dropped_bytes),
+            ];
+            let kept = |(text, dropped): &(String, u64)| {
+                text.replace(&format!("\n[... {dropped} bytes dropped ...]\n"), "").len()
+            };
+            prop_assert!(streams.iter().map(kept).sum::<usize>() <= limit);
+            prop_assert_eq!(streams.iter().all(|(_, dropped)| *dropped == 0), length <= limit);
         }
     }
 }

@@ -1,26 +1,40 @@
 //! The two prompts that open a run.
 
 use super::Limits;
-use crate::results::record::Protocol;
+use crate::results::record::{Protocol, ReplyFormat};
 use crate::task::oracle::Oracle;
 use crate::util::error::{Blame, bad_input};
 use crate::util::{digest, template, user_file};
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::path::Path;
 
-const BUILT_IN: [(&str, &str); 3] = [
+const BUILT_IN: [(&str, &str); 4] = [
     ("system.j2", include_str!("../../../configs/prompts/system.j2")),
     ("task.j2", include_str!("../../../configs/prompts/task.j2")),
     ("milestones.j2", include_str!("../../../configs/prompts/milestones.j2")),
+    ("tools.j2", include_str!("../../../configs/prompts/tools.j2")),
 ];
+/// The tries of the paper's tasks.
+const USUAL_SUBMISSIONS: u32 = 3;
 
-/// The templates of the system prompt, of the task's, and of what that ends with if there are milestones.
-pub struct Prompts([Template; 3]);
+/// The templates of the system prompt and of the task's, and of what is added to that if there are
+/// milestones, and if replies are tool calls.
+pub struct Prompts([Template; 4]);
 
 struct Template {
     name: String,
     text: String,
+}
+
+impl Template {
+    fn render(&self, values: &Value) -> Result<String> {
+        let Self { name, text } = self;
+        match template::render(name, text, values).blame(name)? {
+            prompt if prompt.trim().is_empty() => Err(bad_input!("{name}: the prompt is empty")),
+            prompt => Ok(prompt),
+        }
+    }
 }
 
 impl Prompts {
@@ -31,40 +45,45 @@ impl Prompts {
             folder.filter(|_| BUILT_IN.iter().all(|(name, _)| own(name).is_none()))
         {
             return Err(bad_input!(
-                "{}: holds neither system.j2 nor task.j2 nor milestones.j2",
+                "{}: holds neither system.j2 nor task.j2 nor milestones.j2 nor tools.j2",
                 folder.display()
             ));
         }
-        let [system, task, milestones] = BUILT_IN.map(|(name, text)| match own(name) {
+        let [system, task, milestones, tools] = BUILT_IN.map(|(name, text)| match own(name) {
             Some(path) => user_file::read_text(&path)
                 .map(|text| Template { name: path.display().to_string(), text }),
             None => Ok(Template { name: name.to_owned(), text: text.to_owned() }),
         });
-        Ok(Self([system?, task?, milestones?]))
+        Ok(Self([system?, task?, milestones?, tools?]))
     }
 
-    /// Before any task is filled in. The last counts only if it is the user's own, so that a matrix
-    /// of format 1 can be resumed.
+    /// Before any task is filled in. The last two count only if they are the user's own, so that a
+    /// matrix of format 1 can be resumed.
     pub fn digest(&self) -> String {
-        let [system, task, milestones] = self.0.each_ref().map(|template| &template.text);
-        let own = Some(milestones).filter(|text| *text != BUILT_IN[2].1);
-        digest::of_parts([system, task].into_iter().chain(own))
+        let counts = |(index, template): &(usize, &Template)| {
+            *index < 2 || template.text != BUILT_IN[*index].1
+        };
+        digest::of_parts(self.0.iter().enumerate().filter(counts).map(|(_, it)| &it.text))
     }
 
-    /// Finds a fault in a template before a run depends on it.
-    pub fn check(&self, oracle: &Oracle, limits: Limits, protocol: Protocol) -> Result<()> {
-        self.render(oracle, limits, protocol, "{}").map(drop)
+    /// For a check of a model, which has no task.
+    pub fn built_in_system_prompt() -> Result<String> {
+        Self::load(None)?.0[0].render(&json!({"max_submissions": USUAL_SUBMISSIONS}))
     }
 
-    pub(super) fn render(
+    /// `tools` is what the VM lists. `reply_format` is absent unless the built-in loop drives.
+    pub fn render(
         &self,
         oracle: &Oracle,
         limits: Limits,
-        protocol: Protocol,
+        (protocol, reply_format): (Protocol, Option<ReplyFormat>),
         tools: &str,
     ) -> Result<[String; 2]> {
+        let calls_tools = reply_format == Some(ReplyFormat::Tools);
         let mut values = json!(oracle.task().metadata);
-        values["protocol"] = json!(protocol);
+        // The tools are those of MCP, so a template that was written for that fits.
+        values["protocol"] = json!(if calls_tools { Protocol::Mcp } else { protocol });
+        values["reply_format"] = json!(reply_format);
         values["tools"] = tools.into();
         values["time_limit_seconds"] = limits.budget_for(oracle.task()).time_limit_seconds.into();
         values["turn_limit"] = limits.turn_limit.into();
@@ -74,15 +93,14 @@ impl Prompts {
         values["keygen_timeout_seconds"] = oracle.keygen_timeout_seconds().into();
         values["answer_rules"] = oracle.answer_rules().into();
         values["milestones"] = oracle.milestones().into();
-        let [system, task, milestones] = self.0.each_ref().map(|Template { name, text }| {
-            match template::render(name, text, &values).blame(name)? {
-                prompt if prompt.trim().is_empty() => {
-                    Err(bad_input!("{name}: the prompt is empty"))
-                }
-                prompt => Ok(prompt),
-            }
-        });
-        let ending = oracle.milestones().map(|_| milestones).transpose()?;
-        Ok([system?, task? + &ending.unwrap_or_default()])
+        let [system, task, milestones, tool_rules] = &self.0;
+        let mut task = task.render(&values)?;
+        if calls_tools {
+            task += &tool_rules.render(&values)?;
+        }
+        if oracle.milestones().is_some() {
+            task += &milestones.render(&values)?;
+        }
+        Ok([system.render(&values)?, task])
     }
 }

@@ -67,7 +67,7 @@ impl<'a> Referee<'a> {
             }
         }
         // Others think on meanwhile, and could buy minutes with a keygen that is slow on purpose.
-        if self.trace.setup().protocol != Protocol::Json {
+        if self.trace.setup().protocol != Protocol::BuiltInLoop {
             self.clock.charge(started.elapsed());
         }
         Ok(())
@@ -88,7 +88,7 @@ impl<'a> Referee<'a> {
         self.trace.record(Event::Submission { number, at_seconds: seconds(at), file, sha256 })?;
         let oracle = self.setting.oracle;
         let judgement = match &candidate {
-            Ok(candidate) => self.judge(candidate).await?,
+            Ok(candidate) => self.judge(candidate).await?.unless_starved()?,
             Err(problem) => oracle.with_milestones(Judgement::malformed(problem.clone())),
         };
         let got_further = self.progress.add(&judgement);

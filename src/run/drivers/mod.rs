@@ -3,3 +3,4 @@
 pub mod agent;
 pub mod human;
 pub mod mcp;
+mod tools;

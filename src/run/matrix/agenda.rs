@@ -50,6 +50,10 @@ impl Agenda {
         self.queues.iter().flatten()
     }
 
+    pub fn first_of_each_model(&self) -> impl Iterator<Item = &DueRun> {
+        self.queues.iter().filter_map(VecDeque::front)
+    }
+
     pub fn due(&self) -> usize {
         self.queues.iter().map(VecDeque::len).sum()
     }
@@ -60,9 +64,11 @@ impl Agenda {
 
     /// The model that is furthest behind goes first, so that a matrix that is stopped early still
     /// compares them. One that cannot go now is passed over.
-    pub(super) fn take(&mut self, can_go: impl Fn(usize) -> bool) -> Option<DueRun> {
-        let fronts = self.queues.iter().filter_map(VecDeque::front);
-        let model = fronts.filter(|due| can_go(due.model)).min()?.model;
+    pub(super) fn next_model(&self, can_go: impl Fn(usize) -> bool) -> Option<usize> {
+        Some(self.first_of_each_model().filter(|due| can_go(due.model)).min()?.model)
+    }
+
+    pub(super) fn take(&mut self, model: usize) -> Option<DueRun> {
         self.queues[model].pop_front()
     }
 }
@@ -77,7 +83,8 @@ mod tests {
             |model| (0..3).map(|task| DueRun { repeat: 1, task, model, attempt: 1 }).collect();
         let mut agenda = Agenda { queues: vec![queue(0), queue(1)], ..Agenda::default() };
         let order = [true, true, false, false, false, true, true].map(|first_can_go| {
-            agenda.take(|model| first_can_go || model == 1).map(|due| (due.model, due.task))
+            let model = agenda.next_model(|model| first_can_go || model == 1)?;
+            agenda.take(model).map(|due| (due.model, due.task))
         });
         let expected = [
             Some((0, 0)),

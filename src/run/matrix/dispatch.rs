@@ -1,7 +1,7 @@
 //! Keeps a number of runs going, and stores each as it ends. All counting and deciding is here.
 
 use super::{Agenda, DueRun, Matrix};
-use crate::model::Spending;
+use crate::model::{Allowance, Spending};
 use crate::results::record::{EndReason, Ledger, Outcome, ResultsFolder, Row, RunRecord};
 use crate::util::progress;
 use anyhow::{Context, Result, anyhow};
@@ -57,7 +57,7 @@ pub struct Dispatcher<'a> {
     pub stop: Stop,
 }
 
-type LiveRun = oneshot::Receiver<(DueRun, Result<RunRecord>)>;
+type LiveRun = oneshot::Receiver<(DueRun, Result<Option<RunRecord>>)>;
 type LiveRuns = FuturesUnordered<LiveRun>;
 
 impl Dispatcher<'_> {
@@ -88,18 +88,17 @@ impl Dispatcher<'_> {
         let (mut halts, mut live_by_model) = (self.halts(), vec![0; self.matrix.models.len()]);
         loop {
             let may_start = !self.stop.soon.is_cancelled()
-                && !self.spending.is_exhausted()
+                && !self.spending.has_stopped_the_matrix()
                 && host_errors < MAX_HOST_ERRORS_IN_A_ROW;
             while may_start
                 && live.len() < self.jobs
-                && let Some(due) = self
-                    .agenda
-                    .take(|model| self.matrix.models[model].has_room(live_by_model[model]))
+                && let Some((due, allowance)) = self.take_next(&live_by_model)
             {
-                live.push(self.start(due)?);
+                live.push(self.start(due, allowance)?);
                 live_by_model[due.model] += 1;
             }
-            let waiting = if may_start { self.waiting() } else { 0 };
+            let may_go_on = may_start && !self.spending.has_stopped_the_matrix();
+            let waiting = if may_go_on { self.waiting() } else { 0 };
             let (ledger, spending) = (&self.folder.results().ledger, &*self.spending);
             let ended = ledger.rows().last().filter(|_| has_ended);
             show(&Status {
@@ -119,7 +118,7 @@ impl Dispatcher<'_> {
                 Some(ended) = live.next() => {
                     let (due, record) = ended.context("a run ended with no result")?;
                     live_by_model[due.model] -= 1;
-                    Some(record?)
+                    record?
                 }
                 () = tokio::time::sleep(TICK) => None,
             };
@@ -143,6 +142,15 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
+    /// A cheap model does not pass one that waits for room under the cap, or only it would go on.
+    fn take_next(&mut self, live_by_model: &[usize]) -> Option<(DueRun, Allowance)> {
+        let models = &self.matrix.models;
+        let model = self.agenda.next_model(|model| models[model].has_room(live_by_model[model]))?;
+        let guess_usd = models[model].guess_usd.unwrap_or(0.0);
+        let allowance = self.spending.allow_run(&models[model].name, guess_usd)?;
+        Some((self.agenda.take(model)?, allowance))
+    }
+
     fn halts(&self) -> Vec<bool> {
         self.matrix.models.iter().map(|choice| choice.limiter.halted().is_some()).collect()
     }
@@ -162,14 +170,22 @@ impl Dispatcher<'_> {
     }
 
     /// A run waits for the disk at every event. On a thread of its own, it holds up no other's clock.
-    fn start(&mut self, due: DueRun) -> Result<LiveRun> {
+    fn start(&mut self, due: DueRun, allowance: Allowance) -> Result<LiveRun> {
         let setup = self.matrix.setup_of(due);
         let folder = self.folder.prepare_run_folder(&setup.identity.run_id)?;
-        let (matrix, spending, interrupt) =
-            (self.matrix.clone(), self.spending.clone(), self.stop.now.clone());
+        let matrix = self.matrix.clone();
+        let interrupt = self.stop.now.clone();
+        let number = matrix.models[due.model].limiter.count_run();
         let (runtime, (report, result)) = (tokio::runtime::Handle::current(), oneshot::channel());
-        let run =
-            async move { matrix.run_with_agent(due, setup, folder, &spending, &interrupt).await };
+        let run = async move {
+            let record = matrix.run_with_agent(due, setup, folder, allowance, &interrupt).await?;
+            let end = record.as_ref().map(|record| &record.end);
+            if let Some(refusal) = end.filter(|end| end.end_reason == EndReason::Refusal) {
+                let grounds = refusal.end_detail.as_deref().unwrap_or_default();
+                matrix.models[due.model].limiter.count_refusal(number, grounds);
+            }
+            Ok(record)
+        };
         let thread = std::thread::Builder::new()
             .stack_size(RUN_STACK_BYTES)
             .spawn(move || report.send((due, runtime.block_on(run))).is_ok());

@@ -1,26 +1,26 @@
 //! Runs every model on every task, seed and repeat, and stores the results.
 
 mod agenda;
+mod checks;
 mod dispatch;
 mod tasks;
 
 pub use agenda::{Agenda, DueRun};
 pub use dispatch::{Dispatcher, Status, Stop};
 
-use crate::model::{ModelChoice, Spending};
+use crate::model::{Allowance, ModelChoice};
 use crate::results::record::{
-    Cell, CellState, End, Plan, Platform, Protocol, Results, ResultsFolder, RunIdentity, RunRecord,
-    RunSetup, Shard, Trace,
+    Cell, CellState, Conditions, End, Origin, Plan, Platform, Results, ResultsFolder, RunIdentity,
+    RunRecord, RunSetup, Shard, Trace,
 };
 use crate::run::attempt::{self, Attempt, Limits, Prompts, Setting};
 use crate::run::drivers::agent::Agent;
 use crate::sandbox::Sandboxes;
 use crate::task::suite::Selection;
 use crate::util::error::bad_input;
-use crate::util::{digest, host, parallel, progress, text};
-use anyhow::{Result, ensure};
+use crate::util::{digest, host, text};
+use anyhow::Result;
 use serde_json::json;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use tasks::{SeededTask, TaskSet};
 use tokio_util::sync::CancellationToken;
@@ -49,6 +49,7 @@ impl Matrix {
     ) -> Self {
         let platform = Platform {
             harness_version: env!("CARGO_PKG_VERSION").to_owned(),
+            harness_commit: option_env!("CRACKMEBENCH_COMMIT").map(str::to_owned),
             host: host::name(),
             cpu: host::processor(),
             image_sha256: sandboxes.files().image.sha256.clone(),
@@ -120,52 +121,6 @@ impl Matrix {
         })
     }
 
-    /// Finds what would spoil a run, before any is paid for.
-    pub async fn check_tasks(&self, agenda: &Agenda) -> Result<()> {
-        let pairs = BTreeSet::from_iter(agenda.due_runs().map(|due| (due.task, due.model)));
-        for &(task, model) in &pairs {
-            let (oracle, choice) = (&self.tasks.ready[task].oracle, &self.models[model]);
-            self.prompts.check(oracle, self.limits, choice.protocol())?;
-            if choice.protocol() == Protocol::Json {
-                choice.for_task(oracle.task())?;
-            }
-        }
-        let tasks = BTreeSet::from_iter(pairs.iter().map(|&(task, _)| task));
-        let at_a_time = self.sandboxes.at_a_time(tasks.len())?;
-        let check =
-            async |task: usize| self.tasks.ready[task].oracle.ensure_sound(&self.sandboxes).await;
-        parallel::map(tasks, at_a_time, check).await.map(drop)
-    }
-
-    /// Calls each model that has runs to make. One that fails is halted, and the others go on.
-    pub async fn check_models(
-        &self,
-        agenda: &Agenda,
-        spending: &Spending,
-        plan: &mut Plan,
-    ) -> Result<()> {
-        let wanted = self.models.iter().enumerate().filter(|(model, _)| agenda.due_for(*model) > 0);
-        let wanted = Vec::from_iter(wanted.map(|(_, choice)| choice));
-        for choice in wanted.iter().take_while(|_| !spending.is_exhausted()) {
-            let Some(check) = choice.check().await else { continue };
-            spending.add(&check.spend);
-            if check.ok && spending.cannot_count(&check.spend) {
-                choice.limiter.halt(Spending::UNCOUNTED.to_owned());
-            }
-            plan.check_cost_usd += check.spend.cost_usd.unwrap_or(0.0);
-            plan.model_checks.insert(choice.name.clone(), json!(check));
-            if let Some(cause) = choice.limiter.halted() {
-                progress::note(format!("error: the model {}: {cause}", choice.name));
-            }
-        }
-        let is_any_usable = wanted.iter().any(|choice| choice.limiter.halted().is_none());
-        ensure!(
-            is_any_usable || wanted.is_empty(),
-            "no model passed its check, so nothing was run"
-        );
-        Ok(())
-    }
-
     fn setup_of(&self, DueRun { repeat, task, model, attempt }: DueRun) -> RunSetup {
         let SeededTask { oracle, seed, .. } = &self.tasks.ready[task];
         let choice = &self.models[model];
@@ -187,6 +142,7 @@ impl Matrix {
                 backend: self.sandboxes.backend(),
             },
             protocol: choice.protocol(),
+            reply_format: choice.reply_format,
             started: jiff::Timestamp::now(),
             budget: self.limits.budget_for(oracle.task()),
             model_setup: choice.setup.clone(),
@@ -199,27 +155,27 @@ impl Matrix {
         due: DueRun,
         setup: RunSetup,
         folder: PathBuf,
-        spending: &Spending,
+        allowance: Allowance,
         interrupt: &CancellationToken,
-    ) -> Result<RunRecord> {
+    ) -> Result<Option<RunRecord>> {
         let (setting, choice) = (self.setting_of(due), &self.models[due.model]);
         let model = choice.for_task(setting.oracle.task())?;
-        let (agent, trace) =
-            (Agent { choice, model: &*model, spending }, Trace::create(folder, setup)?);
+        let agent = Agent { choice, model: &*model, allowance: &allowance };
+        let trace = Trace::create(folder, setup)?;
         attempt::run(setting, trace, interrupt, async |attempt| agent.drive(attempt).await).await
     }
 
-    /// Makes and stores one run that a person or an MCP client drives.
+    /// Makes and stores one run that a person or an MCP client drives. See [`attempt::run`].
     pub async fn run_with_driver(
         &self,
         due: DueRun,
         folder: &mut ResultsFolder,
         interrupt: &CancellationToken,
         driver: impl AsyncFnOnce(&mut Attempt<'_>) -> End,
-    ) -> Result<RunRecord> {
+    ) -> Result<Option<RunRecord>> {
         let trace = folder.begin_run(self.setup_of(due))?;
         let record = attempt::run(self.setting_of(due), trace, interrupt, driver).await?;
-        folder.append(&record)?;
+        record.iter().try_for_each(|record| folder.append(record))?;
         folder.close().map(|()| record)
     }
 
@@ -230,26 +186,31 @@ impl Matrix {
 
     fn describe(&self, shard: Option<Shard>) -> Result<Plan> {
         let files = self.sandboxes.files();
-        let settings = json!({
-            "harness_version": self.platform.harness_version,
-            "started": jiff::Timestamp::now(),
-            "backend": self.sandboxes.backend(),
-            "confinement": self.sandboxes.confinement(),
-            "vm": self.sandboxes.size(),
-            "limits": self.limits,
-            "image": files.image_name,
-            "image_sha256": files.image.sha256,
-            "kernel_version": files.kernel.version,
-            "kernel_sha256": files.kernel.sha256,
-            "initramfs_sha256": digest::of_file(&files.initramfs)?,
-            "harness_drive_sha256": digest::of_file(&files.harness_drive)?,
-            "prompts_sha256": self.prompts.digest(),
-        });
+        let origin = Origin {
+            started: jiff::Timestamp::now().to_string(),
+            harness_version: self.platform.harness_version.clone(),
+            harness_commit: self.platform.harness_commit.clone(),
+            image: files.image_name.clone(),
+            kernel_version: files.kernel.version.clone(),
+            initramfs_sha256: digest::of_file(&files.initramfs)?,
+            harness_drive_sha256: digest::of_file(&files.harness_drive)?,
+            rescored_from: None,
+        };
+        let conditions = Conditions {
+            backend: text::name_of(self.sandboxes.backend()),
+            confinement: text::name_of(self.sandboxes.confinement()),
+            vm: json!(self.sandboxes.size()),
+            limits: json!(self.limits),
+            image_sha256: files.image.sha256.clone(),
+            kernel_sha256: files.kernel.sha256.clone(),
+            prompts_sha256: self.prompts.digest(),
+        };
         let folders = self.tasks.suite_folders.iter().filter_map(|folder| folder.to_str());
         let models =
             self.models.iter().map(|choice| (choice.name.clone(), choice.description.clone()));
         Ok(Plan {
-            settings: serde_json::from_value(settings)?,
+            origin,
+            conditions,
             repeats: self.repeats,
             shard,
             suites: folders.map(str::to_owned).collect(),

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Another version of the harness may label the same trace otherwise.
-const HEURISTIC_FIELDS: [&str; 2] = ["failure_label", "failure_evidence"];
+const HEURISTIC_FIELDS: [&str; 3] = ["failure_label", "failure_evidence", "starved"];
 
 const MAX_PROBLEMS_PER_SUBJECT: usize = 20;
 

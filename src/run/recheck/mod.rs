@@ -5,8 +5,10 @@ mod original;
 mod replay;
 mod rescore;
 mod submissions;
+mod unscored;
 
 pub use integrity::Findings;
 pub use original::{Original, Tasks};
 pub use replay::Replay;
 pub use rescore::Rescoring;
+pub use unscored::finish_unscored_runs;

@@ -10,6 +10,7 @@ use crate::util::error::{Blame, bad_input};
 use crate::util::{progress, text};
 use anyhow::Result;
 use serde::Deserialize;
+use serde_json::json;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -19,7 +20,6 @@ use std::path::{Path, PathBuf};
 pub struct Original {
     pub vm: VmSize,
     pub limits: Limits,
-    pub image: String,
     image_sha256: String,
     #[serde(skip)]
     pub plan: Plan,
@@ -31,7 +31,7 @@ impl Original {
     pub fn read(results: &Path) -> Result<Self> {
         let (plan, path) =
             (Plan::read(results)?.with_absolute_suites(results)?, results.join(MATRIX_FILE));
-        let original = Self::deserialize(&plan.settings).blame(path.display())?;
+        let original = Self::deserialize(json!(plan.conditions)).blame(path.display())?;
         original.vm.check().blame(path.display())?;
         Ok(Self { plan, folder: results.to_owned(), ..original })
     }
@@ -103,7 +103,7 @@ impl<'a> Tasks<'a> {
         if !self.suites.is_empty() {
             plan.suites = self.suites.iter().map(|suite| absolute(suite)).collect::<Result<_>>()?;
         }
-        plan.settings.insert("rescored_from".to_owned(), absolute(from)?.into());
+        plan.origin.rescored_from = Some(absolute(from)?);
         Ok(plan)
     }
 }

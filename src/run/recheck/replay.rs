@@ -3,9 +3,10 @@
 use super::Tasks;
 use crate::results::record::{CommandResult, Event, RunIdentity, StoredRun};
 use crate::run::attempt::{Limits, observation, submission};
-use crate::sandbox::{Command, Sandbox, Sandboxes};
+use crate::sandbox::{Command, Completed, Sandbox, Sandboxes};
 use crate::task::MAX_SECONDS;
 use crate::task::oracle::Oracle;
+use crate::util::text;
 use anyhow::Result;
 use serde::Serialize;
 use similar::TextDiff;
@@ -21,6 +22,8 @@ pub struct Replay<'a> {
     oracle: &'a Oracle,
     command_timeout: Duration,
     observation_bytes: usize,
+    /// Whether the recorded output lacks its control characters.
+    strips_output: bool,
 }
 
 /// A command of the trace.
@@ -68,6 +71,7 @@ impl<'a> Replay<'a> {
             oracle,
             command_timeout: Duration::from_secs(limits.command_timeout_seconds.min(MAX_SECONDS)),
             observation_bytes: limits.observation_bytes,
+            strips_output: run.setup.platform.stripped_output(),
         })
     }
 
@@ -77,7 +81,7 @@ impl<'a> Replay<'a> {
         let cut = cut.and_then(|result| Duration::try_from_secs_f64(result.duration_seconds).ok());
         let timeout = cut.map_or(self.command_timeout, |cut| cut.min(self.command_timeout));
         let now = match self.sandbox.run(Command::shell(step.command, timeout)).await {
-            Ok(completed) => Some(observation::result_of(&completed, self.observation_bytes)),
+            Ok(completed) => Some(self.result_of(completed)),
             Err(_) if step.recorded.is_none() => None,
             Err(fault) => return Err(anyhow::Error::new(fault).context(format!("step {number}"))),
         };
@@ -91,6 +95,16 @@ impl<'a> Replay<'a> {
                 .to_string()
         });
         Ok(Replayed { step: number, command: step.command.to_owned(), difference })
+    }
+
+    fn result_of(&self, mut completed: Completed) -> CommandResult {
+        if self.strips_output {
+            for stream in [&mut completed.stdout, &mut completed.stderr] {
+                stream.head = text::plain(&stream.head).into();
+                stream.tail = text::plain(&stream.tail).into();
+            }
+        }
+        observation::result_of(&completed, self.observation_bytes)
     }
 
     /// Of what has been submitted since the last step.

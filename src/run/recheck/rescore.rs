@@ -69,7 +69,7 @@ impl Rescoring {
             let Some(candidate) = candidate else { continue };
             let oracle = tasks.find(task, seed.as_deref()).await?;
             let _step = Step::start(format!("Scoring submission {number} of {run_id}"));
-            let judgement = oracle.score(sandboxes, &candidate).await?;
+            let judgement = oracle.score(sandboxes, &candidate).await?.unless_starved()?;
             self.submissions += 1;
             if !judgement.agrees_with(&told) {
                 let [was, is] = [&told, &judgement].map(Judgement::describe);

@@ -40,7 +40,7 @@ pub fn of(run: &StoredRun) -> Result<Vec<Scored>> {
     Ok(scored)
 }
 
-fn read_candidate(
+pub fn read_candidate(
     run: &StoredRun,
     number: u32,
     file: &str,

@@ -1,9 +1,10 @@
 //! The harness's end of a [supervisor](super::supervisor).
 
 use super::enclosure::Enclosure;
-use super::supervisor::Started;
+use super::supervisor::{STOPPED, Started};
 use crate::protocol::isolation::Interface;
 use anyhow::{Context, Result};
+use futures_util::FutureExt;
 use nix::sys::signal::Signal;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -20,6 +21,7 @@ pub struct Supervised {
     started: Started,
     /// The wait status, as far as it has been read.
     status: Vec<u8>,
+    was_stopped: bool,
 }
 
 impl Supervised {
@@ -62,6 +64,7 @@ impl Supervised {
             lifeline: Some(lifeline),
             started: Started::default(),
             status: Vec::new(),
+            was_stopped: false,
         };
         let Ok(length) = this.lifeline()?.read_u32().await else {
             let mut cause = String::new();
@@ -109,9 +112,20 @@ impl Supervised {
         Ok((ChildStdout::from_std(stdout)?, ChildStderr::from_std(stderr)?))
     }
 
+    /// Whether a signal has ever stopped the program, even if it runs again.
+    pub fn was_stopped(&mut self) -> bool {
+        // This reads what the supervisor has written so far.
+        let _ = self.wait().now_or_never();
+        self.was_stopped
+    }
+
     /// Safe to cancel and to call again. Fails if the supervisor itself was stopped.
     pub async fn wait(&mut self) -> Result<ExitStatus> {
         loop {
+            if self.status == STOPPED.to_be_bytes() {
+                self.status.clear();
+                self.was_stopped = true;
+            }
             if let Ok(status) = self.status[..].try_into() {
                 return Ok(ExitStatus::from_raw(i32::from_be_bytes(status)));
             }

@@ -2,7 +2,7 @@
 //!
 //! The harness starts `crackmebench supervise -- PROGRAM...` with one end of a socket, the
 //! lifeline, as its stdin. The supervisor starts the program, and says so on the lifeline. When the
-//! program ends, it writes the wait status. When the lifeline closes, for whatever reason, it stops
+//! program is first stopped by a signal, and when it ends, it writes the wait status. When the lifeline closes, for whatever reason, it stops
 //! the program and removes its folder and its cgroup.
 
 use super::enclosure::{Enclosure, close_output};
@@ -11,6 +11,7 @@ use crate::util::progress;
 use anyhow::{Context, Result};
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
@@ -21,10 +22,13 @@ use std::process::Stdio;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 /// How long a program gets to clean up after its stop signal.
 const GRACE: Duration = Duration::from_secs(30);
+/// The wait status of a program that SIGSTOP has stopped.
+pub(super) const STOPPED: i32 = nix::libc::W_STOPCODE(nix::libc::SIGSTOP);
 
 /// The supervisor's command line.
 #[derive(Debug, clap::Args)]
@@ -73,6 +77,7 @@ async fn watch(arguments: &SupervisorArguments, interrupt: &CancellationToken) -
         anchor = enclosure.open()?;
         interfaces = enclosure.check_network().await?;
     }
+    let mut child_changes = signal(SignalKind::child())?;
     let mut child = start(arguments)?;
     let group = Pid::from_raw(child.id().context("the program has no pid")? as i32);
     close_output()?;
@@ -81,18 +86,29 @@ async fn watch(arguments: &SupervisorArguments, interrupt: &CancellationToken) -
     let _ = lifeline.write_u32(started.len() as u32).await;
     let _ = lifeline.write_all(&started).await;
 
-    tokio::select! {
-        status = child.wait() => {
-            let _ = lifeline.write_i32(status?.into_raw()).await;
-            // The harness may yet look at the cgroup, to learn why the program ended.
-            interrupt.run_until_cancelled(lifeline.read_u8()).await;
-            if anchor.is_none() {
-                return Ok(());
+    let mut has_told_of_a_stop = false;
+    loop {
+        tokio::select! {
+            status = child.wait() => {
+                let _ = lifeline.write_i32(status?.into_raw()).await;
+                // The harness may yet look at the cgroup, to learn why the program ended.
+                interrupt.run_until_cancelled(lifeline.read_u8()).await;
+                if anchor.is_none() {
+                    return Ok(());
+                }
+                break;
             }
-        }
-        _ = interrupt.run_until_cancelled(lifeline.read_u8()) => {
-            // The child has not been reaped, so its pid cannot have gone to another process.
-            killpg(group, arguments.stop_signal)?;
+            _ = interrupt.run_until_cancelled(lifeline.read_u8()) => {
+                // The child has not been reaped, so its pid cannot have gone to another process.
+                killpg(group, arguments.stop_signal)?;
+                break;
+            }
+            _ = child_changes.recv(), if !has_told_of_a_stop => {
+                if has_been_stopped(group) {
+                    has_told_of_a_stop = true;
+                    let _ = lifeline.write_i32(STOPPED).await;
+                }
+            }
         }
     }
     // Orphans come to us too, so this ends only when all that the program started is gone.
@@ -108,6 +124,15 @@ async fn watch(arguments: &SupervisorArguments, interrupt: &CancellationToken) -
         let _ = tokio::time::timeout(GRACE, all_gone).await;
     }
     Ok(())
+}
+
+/// It may be running again by now. This reaps nothing.
+fn has_been_stopped(child: Pid) -> bool {
+    let changes = WaitPidFlag::WSTOPPED | WaitPidFlag::WCONTINUED | WaitPidFlag::WNOHANG;
+    matches!(
+        waitid(Id::Pid(child), changes),
+        Ok(WaitStatus::Stopped(..) | WaitStatus::Continued(_))
+    )
 }
 
 /// Whatever the harness's own parent left open would be a way out of any enclosure.

@@ -156,6 +156,8 @@ pub struct Vm {
 }
 
 impl Vm {
+    pub const STOPPED: &str = "the VMM was stopped from outside";
+
     fn new(
         mut process: Supervised,
         folder: VmFolder,
@@ -240,13 +242,19 @@ impl Vm {
         Some(status)
     }
 
+    /// Whether a signal has ever stopped the VMM, even if it runs again.
+    pub fn was_stopped(&mut self) -> bool {
+        self.process.was_stopped()
+    }
+
     /// What was done to the VMM from outside, if anything. A guest can make its VMM exit, or even
     /// crash, but cannot cause any of these.
     pub async fn outside_interference(&mut self) -> Option<String> {
         let Some(status) = self.end_within(EXIT_TIME).await else {
+            // A debugger's stop is not reported to the supervisor.
             let state = procfs::process::Process::new(self.pid()).ok()?.status().ok()?.state;
-            let stopped = state.contains("stop");
-            return stopped.then(|| "the VMM was stopped from outside".to_owned());
+            let is_stopped = state.contains("stop") || self.was_stopped();
+            return is_stopped.then(|| Self::STOPPED.to_owned());
         };
         let signal = match status {
             Ok(status) => status.signal().and_then(|number| Signal::try_from(number).ok()),

@@ -31,6 +31,7 @@ use crate::util::error::{Blame, bad_input};
 use crate::util::{digest, text, user_file};
 use anyhow::{Context, Result};
 use checker::Checker;
+use controls::Input;
 use definition::Definition;
 use invocation::Answer;
 use locks::Lock;
@@ -40,6 +41,7 @@ pub const DEFINITION_FILE: &str = "oracle.yaml";
 pub const SOLVER_FILE: &str = "solver.py";
 /// What the solver found from the rules alone, when the task was generated.
 pub const SOLVER_ANSWER_FILE: &str = "solver.answer";
+const MAX_STARVED_TRIES: u32 = 3;
 
 /// What is submitted: a password's bytes, or a file's.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -187,15 +189,43 @@ impl Oracle {
         Judgement { milestones_reached: self.milestones().map(reached), ..judgement }
     }
 
+    /// A rejection by a starved VM is tried again, and stays marked only if nothing clears it.
     async fn run_the_binary(
         &self,
         sandboxes: &Sandboxes,
         candidate: &Candidate,
     ) -> Result<Judgement> {
-        match self.answers(sandboxes, candidate).await? {
-            Ok(answers) => Checker::new(self, sandboxes).judge(&answers).await,
-            Err(judgement) => Ok(judgement),
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            let judgement = match self.answers(sandboxes, candidate).await? {
+                Ok(answers) => {
+                    let mut judgement = Checker::new(self, sandboxes).judge(&answers).await?;
+                    // Or else a busy host could reject no answer, and only passes would count.
+                    if judgement.starved && tries > 1 && self.accepts_a_control(sandboxes).await? {
+                        judgement.starved = false;
+                    }
+                    judgement
+                }
+                Err(judgement) => judgement,
+            };
+            if !judgement.starved || tries == MAX_STARVED_TRIES {
+                return Ok(judgement);
+            }
         }
+    }
+
+    /// Whether an answer that is known to be right gets through the host's present load.
+    async fn accepts_a_control(&self, sandboxes: &Sandboxes) -> Result<bool> {
+        let Some(control) = self.load_controls()?.into_iter().find(|it| it.is_good) else {
+            return Ok(false);
+        };
+        let answers = match control.input {
+            Input::Answer(answer) => self.admit(answer),
+            Input::Candidate(candidate) => self.answers(sandboxes, &candidate).await?,
+        };
+        let Ok(answers) = answers else { return Ok(false) };
+        Ok(Checker::new(self, sandboxes).judge(&answers).await?.verdict == Verdict::Accepted)
     }
 
     fn refuse_obstacle(&self, sandboxes: &Sandboxes) -> Result<()> {

@@ -76,7 +76,10 @@ function describeEvent(event, isObserved) {
     case "no_reply":
       return remark("warning", "no reply", event.kind ? `The call failed for good: ${words(event.kind)}.` : "The call was cut off at the deadline.");
     case "model_reply":
-      return event.form !== "bare" && remark("warning", `${event.form} reply`, "");
+      return [
+        event.form !== "bare" && remark("warning", `${event.form} reply`, event.cut ? `It was cut off: ${event.stop_reason}.` : ""),
+        event.reasoning && folded("Reasoning", block(event.reasoning)),
+      ];
     case "command":
       return [event.reason && element("p", {}, event.reason), block(event.command, "command")];
     case "command_result":
@@ -99,19 +102,24 @@ function describeEvent(event, isObserved) {
   }
 }
 
+function describeReply({ text, tool_calls: calls = [] }) {
+  return [text, ...calls.map((call) => `${call.name} ${call.arguments}`)].filter(Boolean).map((part) => block(part));
+}
+
 function describeTurn(run, events, step) {
-  const find = (type) => events.find((event) => event.type === type);
+  const find = (type) => events.findLast((event) => event.type === type);
   const [reply, command, result] = ["model_reply", "command", "command_result"].map(find);
   const figures = [
     reply && `model ${seconds(reply.duration_seconds)}`,
     result && `command ${seconds(result.duration_seconds)}`,
     reply?.usage?.input_tokens > 0 && `${number(reply.usage.input_tokens)} tokens in, ${number(reply.usage.output_tokens)} out`,
+    reply?.stop_reason && `stop reason: ${reply.stop_reason}`,
     reply?.cost_usd > 0 && dollars(reply.cost_usd),
     command?.tool_categories.length > 0 && command.tool_categories.map(words).join(", "),
   ];
   const top = element("div", { class: "top" }, element("h3", {}, link(runLink(run, step), `Step ${step}`)), faint(figures.filter(isPresent).join(" · ")));
-  const body = events.map((event) => [describeEvent(event, Boolean(find("observation"))), event === reply && !command && block(reply.text)]);
-  const raw = command && reply && folded("The reply as it came", block(reply.text));
+  const body = events.map((event) => [describeEvent(event, Boolean(find("observation"))), event.type === "model_reply" && (event !== reply || !command) && describeReply(event)]);
+  const raw = command && reply && folded("The reply as it came", describeReply(reply));
   return element("section", { class: "card step", id: `step-${step}`, tabindex: -1 }, top, body, raw);
 }
 
@@ -126,6 +134,7 @@ async function runView(run) {
     run.superseded && badge("warning", "run again later"),
     record.backend === "emulated" && badge("warning", "emulated"),
     (record.protocol ?? "json") !== "json" && badge("warning", `protocol: ${record.protocol}`),
+    record.reply_format === "tools" && badge("warning", "tool calls"),
   ];
   const figures = [["Time", seconds(run.seconds)], ["Model calls", number(run.calls)], ["Tokens", number(run.tokens)], ["Cost", dollars(run.cost)]];
   if (run.milestones) figures.push(["Milestones", `${run.reached} of ${run.milestones}`]);

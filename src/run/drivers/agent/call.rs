@@ -55,7 +55,7 @@ impl<'a> Agent<'a> {
             let wait = self.wait_before_retry(&error, &mut tries);
             let compaction = match (wait, error.kind) {
                 // A chat template that chokes on a reply shows as a server's fault that never passes.
-                (None, FaultKind::Server) if error.may_retry => history.drop_suspect_content(),
+                (None, FaultKind::Server) if error.may_retry => history.mend(FaultKind::BadRequest),
                 (_, kind) => history.mend(kind),
             };
             let Some(wait) = wait.or(compaction.as_ref().map(|_| Duration::ZERO)) else {
@@ -72,7 +72,10 @@ impl<'a> Agent<'a> {
             if let Some(compaction) = compaction {
                 attempt.record(Event::Compaction(compaction))?;
             }
-            delay.get_or_insert_with(|| self.choice.limiter.mark_delay());
+            // Only a rate limit says that another run would get no further.
+            if error.kind == FaultKind::Busy {
+                delay.get_or_insert_with(|| self.choice.limiter.mark_delay());
+            }
             attempt.wait_off_the_clock(took, sleep(wait)).await?;
             slot = self.admit(attempt).await?;
         }
@@ -80,7 +83,7 @@ impl<'a> Agent<'a> {
 
     async fn admit(self, attempt: &mut Attempt<'_>) -> Result<SemaphorePermit<'a>, End> {
         let (mut admission, started) = (pin!(self.choice.limiter.admit()), Instant::now());
-        let admitted = match (&mut admission).now_or_never() {
+        let slot = match (&mut admission).now_or_never() {
             Some(admitted) => admitted,
             None => {
                 let _delay = self.choice.limiter.mark_delay();
@@ -89,12 +92,12 @@ impl<'a> Agent<'a> {
                 admitted
             }
         };
-        if self.spending.is_exhausted() {
+        if self.allowance.spending().is_exhausted() {
             // A run whose time is up has failed, whatever is left to spend.
             attempt.remaining()?;
             return Err(EndReason::CostCap.into());
         }
-        admitted.map_err(|halt| EndReason::Halted.because(halt))
+        Ok(slot)
     }
 
     /// `None` if the model was still at work at the deadline.
@@ -104,8 +107,8 @@ impl<'a> Agent<'a> {
         conversation: &Conversation,
     ) -> Option<Result<Reply, CallError>> {
         // A longer silence than the whole budget could not end in a reply that counts.
-        let patience =
-            Duration::from_secs(self.choice.policy.stall_seconds).min(attempt.time_limit());
+        let stall = self.choice.policy.stall_seconds.map_or(Duration::MAX, Duration::from_secs);
+        let patience = stall.min(attempt.time_limit());
         let pulse = Pulse::default();
         let mut call = pin!(async {
             tokio::select! {
@@ -141,13 +144,17 @@ impl<'a> Agent<'a> {
             FaultKind::Policy => return EndReason::Refusal.because(cause),
             FaultKind::Quota | FaultKind::Configuration => true,
             // Later, the cause could lie in this run's history.
-            FaultKind::BadRequest => number == 1,
+            FaultKind::BadRequest | FaultKind::ContextOverflow => number == 1,
             _ => false,
         };
-        if would_recur {
-            self.choice.limiter.halt(cause.clone());
-        }
-        EndReason::ProviderError.because(cause)
+        if would_recur { self.halt(&cause) } else { EndReason::ProviderError.because(cause) }
+    }
+
+    /// One cause must not use up a rerun of every live run, so only the first has met a fault.
+    pub(super) fn halt(self, cause: &str) -> End {
+        let is_first = self.choice.limiter.halted().is_none();
+        self.choice.limiter.halt(cause.to_owned());
+        if is_first { EndReason::ProviderError } else { EndReason::Halted }.because(cause)
     }
 }
 

@@ -1,83 +1,76 @@
-//! The agent loop: a model replies with one JSON object, the command in it runs, and so on.
+//! The built-in loop: a model replies with one command, the command runs, and so on.
 
 pub(crate) mod action;
 mod call;
+mod check;
 mod history;
 
-use crate::model::{Conversation, Finish, Model, ModelChoice, Reply, Spending, Turn};
-use crate::results::record::{End, EndReason, Event, ReplyForm, seconds};
-use crate::run::attempt::Attempt;
+pub use check::{Depth, check_model};
+
+use super::tools;
+use crate::model::{Allowance, Conversation, Finish, Model, ModelChoice, Reply, Spending};
+use crate::results::record::{End, EndReason, Event, ReplyForm, ReplyFormat, Spend, seconds};
+use crate::run::attempt::{Attempt, Limits};
 use action::Action;
 use history::History;
 use std::convert::Infallible;
+use std::time::Duration;
 
 /// A model, and what it may spend.
 #[derive(Clone, Copy)]
 pub struct Agent<'a> {
     pub choice: &'a ModelChoice,
     pub model: &'a dyn Model,
-    pub spending: &'a Spending,
+    pub allowance: &'a Allowance,
 }
 
 impl Agent<'_> {
     /// Works on the attempt until something ends it.
     pub async fn drive(self, attempt: &mut Attempt<'_>) -> End {
         let Err(end) = self.converse(attempt).await;
-        if end.end_reason == EndReason::Refusal {
-            self.choice.limiter.count_refusal(end.end_detail.as_deref().unwrap_or_default());
-        }
         end
     }
 
     async fn converse(self, attempt: &mut Attempt<'_>) -> Result<Infallible, End> {
         let [system, task] = attempt.brief().await?;
-        let mut history =
-            History::new(Conversation { system, task, turns: Vec::new() }, &self.choice.policy);
-        let (limits, mut turns, mut tokens) = (attempt.limits(), 0, 0u64);
+        let format = self.choice.reply_format.unwrap_or_default();
+        let mut history = History::new(opening(system, task, format), &self.choice.policy);
+        let limits = attempt.limits();
+        let mut calls = 0;
+        let mut turns = 0;
+        let mut tokens = 0u64;
         attempt.start_clock();
         loop {
-            turns += 1;
-            let (reply, duration) = self.call(attempt, &mut history, turns).await?;
-            let Reply { text, finish, replay, model_id, spend } = reply;
-            self.spending.add(&spend);
-            let escapes_the_cap = self.spending.cannot_count(&spend);
-            let (form, action) = match finish {
-                Finish::Complete => action::parse(&text),
-                // Half of a reply could hold a whole command that was never meant to run.
-                Finish::Truncated => {
-                    (ReplyForm::Invalid, Err("it was cut off at the output limit"))
-                }
-                Finish::Refused(_) => (ReplyForm::Refused, Err("it was refused")),
-            };
-            let (usage, duration_seconds) = (spend.usage, seconds(duration));
-            attempt.record(Event::ModelReply {
-                text: text.clone(),
-                form,
-                duration_seconds,
-                model_id,
-                spend,
-            })?;
-            if let Finish::Refused(grounds) = finish {
+            calls += 1;
+            let (reply, duration) = self.call(attempt, &mut history, calls).await?;
+            self.allowance.add(&reply.spend);
+            let sent = RequestSize::of(history.conversation());
+            if let Some(compaction) = history.make_room_after(&reply) {
+                attempt.record(reply_event(&reply, ReplyForm::Overflow, duration, sent))?;
+                attempt.record(Event::Compaction(compaction))?;
+                attempt.wait_off_the_clock(duration, async {}).await?;
+                continue;
+            }
+            let (form, action) = action::read(&reply, format);
+            attempt.record(reply_event(&reply, form, duration, sent))?;
+            if let Finish::Refused(grounds) = reply.finish {
                 return Err(EndReason::Refusal.because(grounds));
             }
             attempt.remaining()?;
-            if limits.token_limit.is_some() && usage.is_none() {
-                let cause = "the provider reported no usage, so --token-limit cannot be applied";
-                return Err(EndReason::ProviderError.because(cause));
-            }
-            if escapes_the_cap {
-                self.choice.limiter.halt(Spending::UNCOUNTED.to_owned());
-                return Err(EndReason::ProviderError.because(Spending::UNCOUNTED));
+            if let Some(cause) = missing_usage(&reply.spend, limits, self.allowance.spending()) {
+                return Err(self.halt(cause));
             }
             let observation = match action {
-                Ok(Action::Command { command, reason }) => {
+                Ok(Action::Act(step)) => {
+                    let (command, reason) = step.into_command(attempt.task().metadata.submission);
                     attempt.command(&command, &reason).await?
                 }
                 Ok(Action::Done { reason }) => return Err(EndReason::GaveUp.because(reason)),
-                Err(problem) => action::correction(problem),
+                Err(problem) => action::correction(&problem, format),
             };
             attempt.remaining()?;
-            tokens = tokens.saturating_add(usage.unwrap_or_default().total());
+            turns += 1;
+            tokens = tokens.saturating_add(reply.spend.usage.unwrap_or_default().total());
             if limits.turn_limit.is_some_and(|limit| turns >= limit) {
                 return Err(EndReason::OutOfTurns.into());
             }
@@ -86,7 +79,52 @@ impl Agent<'_> {
             }
             attempt.record(Event::Observation { text: observation.clone() })?;
             history.remind_of(attempt.reminder());
-            history.push(Turn { reply: text, replay, observation }, usage);
+            history.push(reply, observation);
         }
+    }
+}
+
+/// Why a model whose call had this `spend` cannot be held to the matrix's limits.
+pub fn missing_usage(spend: &Spend, limits: Limits, spending: &Spending) -> Option<&'static str> {
+    if limits.token_limit.is_some() && spend.usage.is_none() {
+        return Some("the provider reported no usage, so --token-limit cannot be applied");
+    }
+    spending.cannot_count(spend).then_some(Spending::UNCOUNTED)
+}
+
+fn opening(system: String, task: String, format: ReplyFormat) -> Conversation {
+    let tools = match format {
+        ReplyFormat::Json => Vec::new(),
+        ReplyFormat::Tools => tools::definitions(),
+    };
+    Conversation { system, task, tools, turns: Vec::new() }
+}
+
+/// What a request held.
+#[derive(Clone, Copy)]
+struct RequestSize {
+    text_bytes: usize,
+    turns_with_reasoning: usize,
+}
+
+impl RequestSize {
+    fn of(conversation: &Conversation) -> Self {
+        Self {
+            text_bytes: conversation.text_bytes(),
+            turns_with_reasoning: conversation.turns_with_reasoning(),
+        }
+    }
+}
+
+fn reply_event(reply: &Reply, form: ReplyForm, duration: Duration, sent: RequestSize) -> Event {
+    Event::ModelReply {
+        text: reply.text.clone(),
+        form,
+        duration_seconds: seconds(duration),
+        model_id: reply.model_id.clone(),
+        spend: reply.spend.clone(),
+        details: reply.details.clone(),
+        request_bytes: sent.text_bytes as u64,
+        resent_reasoning: sent.turns_with_reasoning as u32,
     }
 }

@@ -1,8 +1,8 @@
 //! An MCP client in place of the agent loop. It brings its own model, and gets one run.
 //!
-//! The tools only pass each call on to the [`Client`], which answers them in order.
+//! The server only passes each call on to the [`Client`], which answers them in order.
 
-mod tools;
+mod server;
 
 use crate::results::record::{End, EndReason, Event};
 use crate::run::attempt::Attempt;
@@ -10,10 +10,10 @@ use crate::util::progress;
 use anyhow::Result;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
+use server::{Answer, Call, Request, Server};
 use std::convert::Infallible;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
-use tools::{Answer, Call, Request, Tools};
 
 /// Whoever is on stdin and stdout.
 pub struct Client {
@@ -30,7 +30,8 @@ impl Client {
         let ((sender, calls), gone) = (mpsc::channel(1), signalled.child_token());
         let farewell = gone.clone().drop_guard();
         let serve = async move {
-            match Tools::new(sender).serve(rmcp::transport::stdio_pipes()).await {
+            let server = Server { calls: sender };
+            match server.serve(rmcp::transport::stdio_pipes()).await {
                 Ok(service) => drop(service.waiting().await),
                 Err(ServerInitializeError::ConnectionClosed(_)) => {}
                 Err(error) => progress::note(format!("error: the MCP client: {error}")),
@@ -83,10 +84,7 @@ impl Client {
                         self.answer(Ok(format!("{briefing}{}", time_left(attempt)?)));
                         continue;
                     }
-                    Request::Run { command, reason } => (command, reason),
-                    Request::Submit(submission) => {
-                        (submission.command(attempt.task().metadata.submission), String::new())
-                    }
+                    Request::Act(step) => step.into_command(attempt.task().metadata.submission),
                 };
             let leaving = async {
                 self.gone.cancelled().await;

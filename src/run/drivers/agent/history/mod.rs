@@ -2,8 +2,8 @@
 //!
 //! The prompts always stay. Old turns go first, whole; the latest is cut only if it alone is too long.
 
-use crate::model::{Conversation, Policy, Turn};
-use crate::results::record::{Compaction, CompactionCause, FaultKind, Usage};
+use crate::model::{Conversation, Finish, Policy, Reply, Turn};
+use crate::results::record::{Compaction, CompactionCause, FaultKind};
 use crate::util::text;
 
 /// For text that the provider has not counted yet. Hex dumps are about this dense.
@@ -23,6 +23,13 @@ pub struct History {
     learnt_bytes: usize,
     /// Follows the notice that turns were dropped.
     reminder: Option<String>,
+    /// The text in the last request that the provider took.
+    accepted_bytes: usize,
+    /// Whether less history has been tried in this turn, for a refusal with no known cause.
+    has_suspected_length: bool,
+    /// The turns and `counted` as they were before that, in case it does not help.
+    undo: Option<(Vec<Turn>, (usize, f64))>,
+    has_made_room: bool,
 }
 
 impl History {
@@ -33,6 +40,10 @@ impl History {
             counted: (0, 0.0),
             learnt_bytes: usize::MAX,
             reminder: None,
+            accepted_bytes: 0,
+            has_suspected_length: false,
+            undo: None,
+            has_made_room: false,
         }
     }
 
@@ -44,17 +55,41 @@ impl History {
         self.reminder = reminder.map(str::to_owned);
     }
 
-    /// `usage` is of the call that gave this turn's reply.
-    pub fn push(&mut self, turn: Turn, usage: Option<Usage>) {
+    pub fn push(&mut self, reply: Reply, observation: String) {
+        let usage = reply.spend.usage;
+        let turn = self.conversation.turn_of(reply, observation);
         self.counted = match usage {
-            Some(usage) if self.policy.resend_reasoning => {
-                (self.bytes() + turn.reply.len(), usage.total() as f64)
+            Some(usage) if turn.reasoning_bytes().is_some() => {
+                (self.bytes() + size_of_turn(&turn) - turn.observation.len(), usage.total() as f64)
             }
             // Not every server says how much of the output was reasoning.
             Some(usage) => (self.bytes(), usage.input_tokens as f64),
             None => self.counted,
         };
+        self.accepted_bytes = self.conversation.text_bytes();
+        self.has_suspected_length = false;
+        self.undo = None;
+        self.has_made_room = false;
         self.conversation.turns.push(turn);
+    }
+
+    /// Compacts, once in a turn, if `reply` was cut off because the window had no room for it.
+    pub fn make_room_after(&mut self, reply: &Reply) -> Option<Compaction> {
+        let is_empty = reply.text.trim().is_empty() && reply.details.tool_calls.is_empty();
+        let is_short = reply.spend.usage.is_none_or(|usage| {
+            let limit = self.policy.max_output_tokens.unwrap_or(usage.input_tokens);
+            usage.output_tokens < limit / 2
+        });
+        let is_full = match reply.finish {
+            Finish::WindowFull => true,
+            Finish::Truncated => is_empty && is_short,
+            _ => false,
+        };
+        if !is_full || std::mem::replace(&mut self.has_made_room, true) {
+            return None;
+        }
+        self.undo = None;
+        self.shrink(self.turn_bytes() / 2, CompactionCause::Overflow)
     }
 
     /// Compacts if the next request would otherwise be too long.
@@ -75,23 +110,50 @@ impl History {
                 self.learnt_bytes = self.turn_bytes() * 3 / 4;
                 self.shrink(self.turn_bytes() / 2, CompactionCause::Overflow)
             }
-            FaultKind::BadRequest => self.drop_suspect_content(),
+            FaultKind::BadRequest => {
+                if let Some((turns, counted)) = self.undo.take() {
+                    self.conversation.turns = turns;
+                    self.counted = counted;
+                }
+                // Servers word an overflow in more ways than can be listed.
+                let has_grown = self.conversation.text_bytes() > self.accepted_bytes * 5 / 4;
+                let shortened = if has_grown { self.suspect_length() } else { None };
+                shortened.or_else(|| self.drop_suspect_content()).or_else(|| self.suspect_length())
+            }
             _ => None,
         }
     }
 
-    /// Takes out what a provider could choke on: first all that is sent back unread, and then the
+    /// Nothing is learnt of the window, since the cause may have been another.
+    fn suspect_length(&mut self) -> Option<Compaction> {
+        if std::mem::replace(&mut self.has_suspected_length, true) {
+            return None;
+        }
+        let before = (self.conversation.turns.clone(), self.counted);
+        let compaction = self.shrink(self.turn_bytes() / 2, CompactionCause::Suspected)?;
+        self.undo = Some(before);
+        Some(compaction)
+    }
+
+    /// Takes out what a provider could choke on: first all that is not plain text, and then the
     /// latest reply, which is the only one that it has not accepted before.
-    pub fn drop_suspect_content(&mut self) -> Option<Compaction> {
-        let (bytes_before, turns) = (self.bytes(), &mut self.conversation.turns);
-        if turns.iter_mut().filter_map(|turn| turn.replay.take()).count() == 0 {
+    fn drop_suspect_content(&mut self) -> Option<Compaction> {
+        let bytes_before = self.bytes();
+        let tokens_before = self.tokens();
+        let turns = &mut self.conversation.turns;
+        let mut has_changed = false;
+        for turn in turns.iter_mut() {
+            has_changed |= turn.make_plain();
+        }
+        if !has_changed {
             turns.last_mut().filter(|turn| turn.reply != WITHHELD)?.reply = WITHHELD.to_owned();
         }
+        self.recount(bytes_before, tokens_before);
         Some(self.describe(CompactionCause::Rejected, 0, bytes_before))
     }
 
     fn turn_bytes(&self) -> usize {
-        self.conversation.turns.iter().map(|turn| turn.reply.len() + turn.observation.len()).sum()
+        self.conversation.turns.iter().map(size_of_turn).sum()
     }
 
     fn bytes(&self) -> usize {
@@ -112,21 +174,29 @@ impl History {
         }
         let last = self.conversation.turns.last_mut()?;
         let mut has_changed = dropped > 0;
-        if cut(&mut last.reply, target.saturating_sub(last.observation.len()).max(target / 2)) {
-            (last.replay, has_changed) = (None, true);
+        let reply_bytes = |turn: &Turn| size_of_turn(turn) - turn.observation.len();
+        let share = target.saturating_sub(last.observation.len()).max(target / 2);
+        if reply_bytes(last) > share.max(MIN_TEXT_BYTES) {
+            last.make_plain();
+            cut(&mut last.reply, share);
+            has_changed = true;
         }
-        has_changed |= cut(&mut last.observation, target.saturating_sub(last.reply.len()));
+        let share = target.saturating_sub(reply_bytes(last));
+        has_changed |= cut(&mut last.observation, share);
         if dropped > 0 {
             last.observation +=
                 &format!("\n[Your {dropped} oldest turn(s) were dropped to fit your context.]");
             last.observation.extend(self.reminder.iter().map(|reminder| format!("\n{reminder}")));
         }
-        // A signature on reasoning may cover all that came before it.
-        for turn in self.conversation.turns.iter_mut().filter(|_| self.policy.resend_reasoning) {
+        for turn in self.conversation.turns.iter_mut().filter(|_| self.policy.signs_history) {
             has_changed |= turn.replay.take().is_some();
         }
-        self.counted = (self.bytes(), tokens_before * self.bytes() as f64 / bytes_before as f64);
+        self.recount(bytes_before, tokens_before);
         has_changed.then(|| self.describe(cause, dropped, bytes_before))
+    }
+
+    fn recount(&mut self, bytes_before: usize, tokens_before: f64) {
+        self.counted = (self.bytes(), tokens_before * self.bytes() as f64 / bytes_before as f64);
     }
 
     fn describe(
@@ -147,6 +217,10 @@ impl History {
     }
 }
 
+fn size_of_turn(turn: &Turn) -> usize {
+    turn.text_bytes() + turn.reasoning_bytes().unwrap_or(0)
+}
+
 /// Takes out the middle. Returns whether there was any need.
 fn cut(whole: &mut String, limit: usize) -> bool {
     const MARK: &str = "\n[... cut to fit your context ...]\n";
@@ -159,78 +233,4 @@ fn cut(whole: &mut String, limit: usize) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use proptest::prelude::*;
-
-    fn history(max_input_tokens: Option<u64>, sizes: &[(usize, usize)]) -> History {
-        let policy = Policy { max_input_tokens, resend_reasoning: true, ..Policy::default() };
-        let conversation =
-            Conversation { system: "s".repeat(1000), task: "t".into(), turns: vec![] };
-        let mut history = History::new(conversation, &policy);
-        for (reply, observation) in sizes {
-            let (reply, observation) = ("é".repeat(reply / 2), "o".repeat(*observation));
-            history.push(Turn { reply, replay: Some("signed".into()), observation }, None);
-        }
-        history
-    }
-
-    #[test]
-    fn old_turns_go_before_the_window_is_full_and_the_reasoning_with_them() {
-        assert!(history(Some(5501), &[(0, 1000); 10]).fit().is_none());
-        let mut history = history(Some(5400), &[(0, 1000); 10]);
-        let compaction = history.fit().unwrap();
-        assert_eq!((compaction.dropped_turns, compaction.kept_turns), (5, 5));
-        assert!(
-            compaction
-                .last_observation
-                .ends_with("5 oldest turn(s) were dropped to fit your context.]")
-        );
-        assert!(history.conversation.turns.iter().all(|turn| turn.replay.is_none()));
-        assert!(history.fit().is_none());
-    }
-
-    #[test]
-    fn the_providers_count_replaces_the_estimate() {
-        let mut history = history(Some(5000), &[(0, 1000)]);
-        let usage = Usage { input_tokens: 900, output_tokens: 4200, ..Usage::default() };
-        history
-            .push(Turn { reply: "r".into(), replay: None, observation: "o".into() }, Some(usage));
-        assert_eq!(history.fit().unwrap().dropped_turns, 1);
-    }
-
-    #[test]
-    fn reasoning_that_is_not_sent_back_takes_no_room() {
-        let mut history = history(Some(5000), &[]);
-        history.policy.resend_reasoning = false;
-        let usage = Usage { input_tokens: 900, output_tokens: 22_000, ..Usage::default() };
-        history.push(
-            Turn { reply: "r".into(), replay: None, observation: "o".repeat(4000) },
-            Some(usage),
-        );
-        assert!(history.fit().is_none());
-    }
-
-    #[test]
-    fn a_rejected_request_is_tried_as_plain_text_and_then_without_the_last_reply() {
-        let mut history = history(None, &[(2, 2), (2, 2)]);
-        for expected in [["é", "é"], ["é", WITHHELD]] {
-            history.mend(FaultKind::BadRequest).unwrap();
-            assert!(history.conversation.turns.iter().map(|turn| &turn.reply).eq(expected));
-        }
-        assert!(history.mend(FaultKind::BadRequest).is_none());
-    }
-
-    proptest! {
-        #![proptest_config(crate::util::seeded::properties())]
-        #[test]
-        fn overflows_end_soon_with_the_prompts_intact(
-            sizes in prop::collection::vec((0..9000usize, 0..9000usize), 0..30)
-        ) {
-            let mut history = history(None, &sizes);
-            let rounds = std::iter::from_fn(|| history.mend(FaultKind::ContextOverflow)).take(20).count();
-            prop_assert!(rounds < 20 && history.turn_bytes() <= 2 * MIN_TEXT_BYTES);
-            prop_assert_eq!(history.bytes() - history.turn_bytes(), 1001);
-        }
-    }
-}
+mod tests;
