@@ -76,7 +76,13 @@ CHANNEL_GUARDS = {
     "verdict by the binary": (
         "no_forgery_earns_a_pass",
         BOTH,
-        [("src/task/oracle/checker.rs", "self.oracle.definition.objection(&completed)", "None")],
+        [
+            (
+                "src/task/oracle/checker.rs",
+                "Ok(shortfall.map(",
+                "Ok(shortfall.filter(|_| false).map(",
+            )
+        ],
     ),
     "files under /work": (
         "a_strange_submission",
@@ -96,7 +102,10 @@ CHANNEL_GUARDS = {
     "stopped VMM": (
         "a_stopped_vmm_quarantines",
         BOTH,
-        [("src/sandbox/vm/mod.rs", 'state.contains("stop")', "false")],
+        [
+            ("src/sandbox/vm/mod.rs", 'state.contains("stop")', "false"),
+            ("src/sandbox/vm/mod.rs", "self.process.was_stopped()", "false"),
+        ],
     ),
 }
 HOST_GUARDS = {

@@ -61,25 +61,24 @@ async fn a_small_model_fails_honestly_and_its_tokens_match_the_servers_count() {
     assert!(ours("input_tokens") > 1000 && ours("output_tokens") > 0);
 }
 
-/// The model is too small to choose a call, so the server's grammar makes it write one.
 #[test]
 #[ignore = "needs llama.cpp, and takes minutes to read a prompt"]
 fn its_tool_calls_are_run_and_it_takes_their_results_back() {
     let workspace = Workspace::new();
     let template = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools_template.jinja");
     let (_server, url) = serve(&["--jinja", "--chat-template-file", template]);
-    let parameters = "{max_tokens: 200, temperature: 0, tool_choice: required}";
+    let parameters = "{max_tokens: 60, temperature: 0}";
     let entry = format!("provider: llamacpp, model: small, parameters: {parameters}");
     workspace.write("models.yaml", format!("models: {{small: {{{entry}}}}}"));
-    workspace.write("short/task.j2", "List the files in /task with the command ls.\n");
+    workspace.write("short/task.j2", "Run the command ls /task\n");
+    workspace.write("short/tools.j2", "Thanks.");
     let flags = "--models small --models-file models.yaml --reply-format tools --prompts short";
-    let mut run = workspace.run(&format!("{flags} --tasks S01 --turn-limit 3 --time-limit 900"));
+    let mut run = workspace.run(&format!("{flags} --tasks S01 --turn-limit 2 --time-limit 900"));
     run.env("LLAMA_API_BASE", format!("{url}/v1")).exits(0);
 
     let run = workspace.only_run();
     let replies = run.events("model_reply");
-    println!("{}", json!(replies));
     assert_fields(&run.record, json!({"reply_format": "tools", "retries": 0, "compactions": 0}));
-    assert_eq!(replies[0]["stop_reason"], "tool_calls");
+    assert_eq!(replies[0]["stop_reason"], "tool_calls", "{replies:?}");
     assert!(replies.len() > 1 && !run.events("command_result").is_empty());
 }
