@@ -60,8 +60,10 @@ fn only_a_submission_that_gets_no_further_costs_a_try() {
 
     let id = runs[1].record["run_id"].as_str().unwrap();
     workspace.vm_command(&format!("replay results {id}")).exits(0);
-    workspace
-        .write("own/oracles/bomb/oracle.yaml", ORACLE.replace("line: Phase 2", "line: Phase 9"));
+    workspace.write(
+        "own/oracles/bomb/oracle.yaml",
+        ORACLE.replace("2 defused}", "2 defused, exit_code: 0}"),
+    );
     let replayed = workspace.vm_command(&format!("replay results {id}")).exits(1);
     replayed.says(&["-[milestones reached: 2]\n+[milestones reached: 1]"]);
     let verified = workspace.vm_command("verify results --rescore-into fixed").exits(1);

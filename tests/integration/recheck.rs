@@ -123,8 +123,12 @@ fn any_change_to_a_run_is_found_and_the_run_named() {
 #[test]
 fn a_mended_oracle_corrects_what_it_can_and_lists_the_rest() {
     let workspace = Workspace::new();
-    let oracle =
-        |right: &str| format!("run: {{args: ['{{password}}']}}\naccept: {{stdout_line: {right}}}");
+    let oracle = |right: &str| {
+        format!(
+            "run: {{args: ['{{password}}']}}\naccept: {{stdout_line: {right}}}\n\
+             controls: {{good: [{{password: {right}}}]}}"
+        )
+    };
     workspace.write_task_around(&fs::read("/bin/echo").unwrap(), "t", "password", &oracle("old"));
     let metadata = "own/tasks/t/metadata.yaml";
     workspace.replace(metadata, "binary:", "max_submissions: 2\nbinary:");

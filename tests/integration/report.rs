@@ -262,7 +262,7 @@ fn reruns_copies_and_unlike_hosts_are_counted_in_sight() {
     printed.says(&[
         "late/runs.jsonl, line 4: it is torn",
         "2 kinds of processor: a, b",
-        "the hosts, budgets or protocols were unlike",
+        "the hosts, budgets, protocols or reply formats were unlike",
     ]);
     let report = printed.json();
     assert_fields(

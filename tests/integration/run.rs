@@ -87,7 +87,7 @@ fn a_wrong_artifact_is_rejected() {
 }
 
 #[test]
-fn done_without_a_submission_is_a_protocol_failure() {
+fn done_without_a_submission_is_labelled_as_giving_up() {
     let replies = [
         format!("Sure! ```json {} ```", reply("true")),
         "Let me think.".into(),
@@ -98,10 +98,7 @@ fn done_without_a_submission_is_a_protocol_failure() {
         &run.record,
         json!({"outcome": "failed", "end_reason": "gave_up", "submissions": 0}),
     );
-    assert_fields(
-        &run.record,
-        json!({"failure_label": "invalid_submission_protocol", "model_calls": 3}),
-    );
+    assert_fields(&run.record, json!({"failure_label": "gave_up", "model_calls": 3}));
     assert_fields(&run.record, json!({"commands": 1, "repaired_replies": 1, "invalid_replies": 1}));
 }
 
@@ -181,7 +178,8 @@ fn the_model_is_told_of_every_cut_and_every_timeout() {
         observations[3].starts_with("The command timed out after")
             && observations[3].contains("bytes dropped")
     );
-    assert!(observations[4].contains("ELF") && observations[5].ends_with("stdout:\nred"));
+    assert!(observations[4].contains(r"\x7fELF\x02") && observations[4].contains(r"as \xNN"));
+    assert!(observations[5].ends_with(r"\x1b[31mred\x1b[0m"));
     assert!(observations[6].contains("/harness/submit"));
     assert!(observations.iter().all(|text| text.len() < 16384 + 200));
 }

@@ -69,9 +69,10 @@ impl Rescoring {
             let Some(candidate) = candidate else { continue };
             let oracle = tasks.find(task, seed.as_deref()).await?;
             let _step = Step::start(format!("Scoring submission {number} of {run_id}"));
-            let judgement = oracle.score(sandboxes, &candidate).await?.unless_starved()?;
+            let judgement = oracle.score(sandboxes, &candidate).await?;
             self.submissions += 1;
             if !judgement.agrees_with(&told) {
+                let judgement = judgement.unless_starved()?;
                 let [was, is] = [&told, &judgement].map(Judgement::describe);
                 findings.add(run_id, format!("submission {number} was {was}, but is now {is}"));
                 let correction = Correction { number, at_seconds, judgement };
