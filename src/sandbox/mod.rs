@@ -135,10 +135,13 @@ impl Sandbox {
         starvation::matters(wait.as_secs_f64(), link::PATIENCE.as_secs_f64())
     }
 
-    /// A VM's first command faults in the memory that every command uses, and under emulation has
-    /// its code translated. This one does nothing else.
+    /// Starts a shell, as each of an agent's commands does, and nothing else.
     async fn run_no_op(&mut self) -> Result<Completed, Fault> {
-        let mut command = Command::shell("/bin/true", link::PATIENCE);
+        self.run_unattached(Command::shell("/bin/true", link::PATIENCE)).await
+    }
+
+    /// A VM has no `/work` until it is attached.
+    async fn run_unattached(&mut self, mut command: Command) -> Result<Completed, Fault> {
         command.spawn.folder = "/".to_owned();
         self.run(command).await
     }

@@ -1,7 +1,7 @@
 //! Keeps VMs restored and unused, so that neither a run nor a verdict waits for one.
 
-use super::Sandbox;
 use super::factory::Factory;
+use super::{Command, Sandbox, link};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use std::collections::VecDeque;
@@ -84,7 +84,10 @@ async fn fill(factory: Arc<Factory>, shared: Arc<Shared>, added: watch::Sender<(
     }
 }
 
+/// A VM's first command faults in the memory that every command uses, and under emulation has its
+/// code translated. This one starts no shell: a verdict needs none, and half of all VMs give one.
 async fn restore(factory: &Factory) -> Option<Sandbox> {
     let mut sandbox = factory.restore().await.ok()?;
-    sandbox.run_no_op().await.ok().map(|_| sandbox)
+    let first_command = Command::new(["/bin/true"], link::PATIENCE);
+    sandbox.run_unattached(first_command).await.ok().map(|_| sandbox)
 }

@@ -10,6 +10,7 @@ use super::signals::until;
 use crate::results::record::{Plan, StoredRun};
 use crate::task;
 use crate::util::error::bad_input;
+use crate::util::text;
 use anyhow::Result;
 use filters::Filters;
 use std::path::{Path, PathBuf};
@@ -50,8 +51,10 @@ fn find_run(results: &Path, name: &str) -> Result<String> {
         Plan::read(results)?;
         return Err(bad_input!("{}: it holds no run yet", results.display()));
     }
+    // An id has the plain form of its model's name, which may hold a colon or a slash.
+    let plain = Vec::from_iter(name.trim().split('~').map(text::plain_name)).join("~");
     // The shell completes the path of a run's folder, which ends in its id.
-    let name = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name);
-    // An id has no colon where the model's name has one.
-    task::find_among("run", &name.replace(':', "_"), &ids).cloned()
+    let folder_name = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name);
+    let name = if task::fits_any(&plain, &ids) { &plain } else { folder_name };
+    task::find_among("run", name, &ids).cloned()
 }
