@@ -32,7 +32,7 @@ fn a_solver_that_cannot_open_its_control_proves_nothing() {
 #[test]
 #[ignore = "runs angr and two other searches under emulation"]
 fn every_solver_opens_its_control_for_every_type_of_submission() {
-    let audited = audit("--tasks S01,S04,S08 --time-limit 240", 0);
+    let audited = audit("--tasks S01,S04,S08 --time-limit 180", 0);
     let controls = results(&audited["controls"]);
     assert_eq!(controls.matches(":opened").count(), 20, "{controls}");
     assert!(results(&audited["trials"]).contains("angr:opened"), "{audited}");

@@ -38,6 +38,19 @@ fn bench_measures_every_ratio_and_names_its_back_end() {
 }
 
 #[test]
+#[ignore = "generates the paper's twelve, and two instances twice"]
+fn bench_times_generation_beside_the_papers_tasks() {
+    let workspace = Workspace::new();
+    let mut bench = workspace.vm_command("bench --generation F13-L1,F25-L1 --json");
+    let figures = bench.exits(0).json();
+    let count = |key: &str| figures[key].as_object().unwrap().len();
+    assert_eq!([count("paper_seconds"), count("instance_seconds")], [12, 2]);
+    for ratio in ["median_vs_paper", "speed_up"] {
+        assert!(figures["generation"][ratio].as_f64() > Some(0.0), "{figures}");
+    }
+}
+
+#[test]
 #[ignore = "makes 110 runs, and reports on a thousand"]
 fn bench_runs_a_matrix_of_stand_ins_and_says_so() {
     let figures = Workspace::new().vm_command("bench --scale 100 --json").exits(0).json();

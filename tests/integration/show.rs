@@ -130,6 +130,15 @@ fn a_trace_that_breaks_off_is_shown_as_far_as_it_goes() {
     assert_in_order(&story, &["unfinished", "exited with status 0", "The trace breaks off"]);
 }
 
+#[test]
+fn a_run_is_found_by_its_model_as_that_was_typed() {
+    let workspace = with_format_1();
+    let runs = workspace.path("results/runs");
+    let renamed = "S01_literal_rodata~lab_org_big_8b-0a1b2c3d~seed-1~r1~a1";
+    std::fs::rename(runs.join(MOCK_RUN), runs.join(renamed)).unwrap();
+    workspace.command("show results S01_literal_rodata~lab/org/big:8b").exits(0).says(&["mock"]);
+}
+
 const SHOW_WHILE_SERVING: &str = "
 import crackmebench, os, subprocess, sys
 def show(*words):

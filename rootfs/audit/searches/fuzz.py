@@ -4,11 +4,13 @@ A copy of the program has a breakpoint at each branch that no answer has taken y
 runs are at full speed, and only one that hits a breakpoint is traced.
 """
 
+import itertools
 import os
 import random
 import re
 import signal
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile  # type: ignore[import-not-found]
@@ -54,6 +56,29 @@ def mutate(draw: random.Random, answer: bytes, other: bytes, alphabet: bytes) ->
     return bytes(changed)
 
 
+def sweep(corpus: list[bytes], target: Target) -> Iterator[bytes]:
+    """Goes once from left to right, and fills the rest of the newest answer with each byte in turn.
+
+    Mutation alone needs thousands of runs for each byte that is compared on its own.
+    """
+    for place in range(target.length):
+        known = len(corpus)
+        for byte in target.alphabet:
+            yield corpus[-1][:place].ljust(target.length, bytes([byte]))
+            if len(corpus) > known:
+                break
+
+
+def guesses(corpus: list[bytes], target: Target) -> Iterator[bytes]:
+    """The sweep's and mutations in turn. The caller adds to `corpus` meanwhile."""
+    draw = random.Random(0)
+    swept = sweep(corpus, target)
+    while True:
+        yield from itertools.islice(swept, 1)
+        parent = corpus[-1] if draw.random() < 0.7 else draw.choice(corpus)
+        yield mutate(draw, parent, draw.choice(corpus), target.alphabet)
+
+
 def search(target: Target) -> None:
     program = Path(os.fsdecode(target.argv[0]))
     original = program.read_bytes()
@@ -70,12 +95,9 @@ def search(target: Target) -> None:
         COPY.chmod(0o755)
         target.progress = f", which reached {total - len(unseen)} of {total} branches"
 
-    draw = random.Random(0)
     corpus = [target.filler]
     learn(target.filler)
-    while True:
-        parent = corpus[-1] if draw.random() < 0.7 else draw.choice(corpus)
-        answer = mutate(draw, parent, draw.choice(corpus), target.alphabet)
+    for answer in guesses(corpus, target):
         ran = target.run(answer, bytes(COPY.resolve()))
         # Go catches the signal, and names it.
         if ran.returncode != -signal.SIGTRAP and b"SIGTRAP" not in ran.stderr:
