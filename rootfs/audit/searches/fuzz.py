@@ -86,8 +86,9 @@ def search(target: Target) -> None:
     total = len(unseen)
 
     def learn(answer: bytes) -> None:
-        for address in set(re.findall(rb"\[[0-9a-f]+/([0-9a-f]+)/", target.trace(answer))):
-            unseen.pop(int(address, 16) - target.code_start + first_address, None)
+        # A branch may lead into the middle of a block, so the blocks' own addresses would not do.
+        for distance in target.reached(answer):
+            unseen.pop(first_address + distance, None)
         copy = bytearray(original)
         for offset in unseen.values():
             copy[offset] = BREAKPOINT

@@ -31,6 +31,7 @@ class Target:
         self._seen = {self.refusal}
         self._emulator = emulator
         self._code_range = ""
+        self._code_start = 0
 
     def run(self, answer: bytes, *command: bytes) -> subprocess.CompletedProcess[bytes]:
         """`command` takes the place of the program."""
@@ -68,13 +69,21 @@ class Target:
 
     def trace(self, answer: bytes) -> bytes:
         """A line for each block of instructions that the program's own code runs."""
+        return self._log(answer, "exec,nochain")
+
+    def reached(self, answer: bytes) -> set[int]:
+        """Each instruction of the program's own code that runs, by its distance from the start."""
+        addresses = re.findall(rb"(?m)^0x([0-9a-f]+):", self._log(answer, "in_asm"))
+        return {int(address, 16) - self._code_start for address in addresses}
+
+    def _log(self, answer: bytes, items: str) -> bytes:
         if not self._code_range:
             layout = self._emulate(answer, "-d", "page")
             bounds = dict(re.findall(rb"(?m)^(start|end)_code +(0x\w+)", layout))
             start, end = bounds[b"start"], bounds[b"end"]
-            self.code_start = int(start, 16)
+            self._code_start = int(start, 16)
             self._code_range = f"{start.decode()}..{end.decode()}"
-        return self._emulate(answer, "-d", "exec,nochain", "-dfilter", self._code_range)
+        return self._emulate(answer, "-d", items, "-dfilter", self._code_range)
 
     def _emulate(self, answer: bytes, *options: str) -> bytes:
         command = [self._emulator, *options, "-D", "trace.log"]
